@@ -1,0 +1,5 @@
+//! Array, Hash, Range, Struct and their kin.
+
+use jacinth_runtime::Vm;
+
+pub(crate) fn define(_vm: &Vm) {}

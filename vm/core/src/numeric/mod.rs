@@ -1,0 +1,5 @@
+//! The numeric tower.
+
+use jacinth_runtime::Vm;
+
+pub(crate) fn define(_vm: &Vm) {}

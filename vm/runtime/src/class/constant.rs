@@ -1,0 +1,190 @@
+//! Constants and class variables.
+
+use crate::{Builtin, Module, Name, Result, Scope, Symbol, Value, Vm};
+
+#[derive(Clone, Copy)]
+pub struct Constant {
+    /// Undefined while it waits to be autoloaded.
+    pub value: Value,
+    /// The path to require, or nil.
+    pub autoload: Value,
+    pub private: bool,
+    pub deprecated: bool,
+}
+
+/// Where a constant is looked for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ConstantScope {
+    /// `Name`
+    Lexical(Scope),
+    /// `Module::Name`
+    Qualified(Module),
+    /// `const_get`: the ancestors, and Object's too.
+    Inherited(Module),
+    Own(Module),
+}
+
+impl Module {
+    pub fn own_constant(self, name: Symbol) -> Option<Constant> {
+        self.constants.borrow().get(&name).copied()
+    }
+
+    pub fn constant_names(self) -> Vec<Symbol> {
+        self.constants.borrow().keys().copied().collect()
+    }
+
+    /// Stores or removes an entry, with no check or hook.
+    pub fn put_constant(self, vm: &Vm, name: Symbol, constant: Option<Constant>) -> Option<Constant> {
+        let former = match constant {
+            Some(constant) => self.constants.borrow_mut().insert(name, constant),
+            None => self.constants.borrow_mut().shift_remove(&name),
+        };
+        self.barrier(vm);
+        name.constant_assumption(vm).changed(vm);
+        former
+    }
+
+    /// Stores a value, and names it if it is an anonymous module. No check or hook.
+    pub fn define_constant(self, vm: &Vm, name: impl Name, value: impl Into<Value>) {
+        let (name, value) = (name.symbol(vm), value.into());
+        let private = self.own_constant(name).is_some_and(|former| former.private);
+        self.put_constant(vm, name, Some(Constant { value, autoload: Value::NIL, private, deprecated: false }));
+        self.lend_name(vm, name, value);
+    }
+
+    fn lend_name(self, vm: &Vm, name: Symbol, value: Value) {
+        let is_permanent = self.permanent_name().is_some();
+        let takes_name =
+            |module: &Module| module.name().is_none() || (is_permanent && module.permanent_name().is_none());
+        if let Some(module) = value.as_module().filter(takes_name) {
+            module.set_name(&self.qualify(vm, name));
+            for (&name, constant) in module.constants.borrow().iter().filter(|_| is_permanent) {
+                module.lend_name(vm, name, constant.value);
+            }
+        }
+    }
+
+    /// `Module::Name`, or `Name` in Object.
+    pub fn qualify(self, vm: &Vm, name: Symbol) -> String {
+        if self == vm.class(Builtin::Object) {
+            name.text(vm).into()
+        } else {
+            format!("{}::{}", self.display_name(vm), name.text(vm))
+        }
+    }
+
+    /// `Name = value`
+    pub fn set_constant(self, vm: &Vm, name: Symbol, value: Value) -> Result<()> {
+        vm.check_frozen(self)?;
+        if self.own_constant(name).is_some_and(|former| former.value.defined().is_some()) {
+            vm.warn(format!("already initialized constant {}", self.qualify(vm, name)))?;
+        }
+        self.define_constant(vm, name, value);
+        if vm.is_booted() { vm.call(self, "const_added", &[name.into()]).map(drop) } else { Ok(()) }
+    }
+
+    /// The module that holds the class variable that this one sees.
+    pub fn class_variable_holder(self, vm: &Vm, name: Symbol) -> Option<Module> {
+        let subject = self.attached().and_then(Value::as_module).unwrap_or(self);
+        [self]
+            .iter()
+            .chain(&*subject.ancestors(vm))
+            .copied()
+            .rfind(|module| module.class_variables.borrow().contains_key(&name))
+    }
+
+    pub fn class_variable(self, vm: &Vm, name: Symbol) -> Result<Value> {
+        self.class_variable_holder(vm, name).map(|holder| holder.class_variables.borrow()[&name]).ok_or_else(|| {
+            vm.name_error(
+                format!("uninitialized class variable {} in {}", name.text(vm), self.display_name(vm)),
+                name,
+                self,
+            )
+        })
+    }
+
+    pub fn set_class_variable(self, vm: &Vm, name: Symbol, value: Value) -> Result<()> {
+        let holder = self.class_variable_holder(vm, name).unwrap_or(self);
+        vm.check_frozen(holder)?;
+        holder.class_variables.borrow_mut().insert(name, value);
+        holder.barrier(vm);
+        Ok(())
+    }
+
+    pub fn class_variable_names(self) -> Vec<Symbol> {
+        self.class_variables.borrow().keys().copied().collect()
+    }
+
+    pub fn remove_class_variable(self, name: Symbol) -> Option<Value> {
+        self.class_variables.borrow_mut().shift_remove(&name)
+    }
+}
+
+impl ConstantScope {
+    fn module(self) -> Module {
+        match self {
+            ConstantScope::Lexical(scope) => scope.lexical_module(),
+            ConstantScope::Qualified(module) | ConstantScope::Inherited(module) | ConstantScope::Own(module) => module,
+        }
+    }
+
+    /// The entry and its holder. Runs no Ruby code.
+    pub fn find(self, vm: &Vm, name: Symbol) -> Option<(Module, Constant)> {
+        let (object, module) = (vm.class(Builtin::Object), self.module());
+        let own = |module: Module| Some((module, module.own_constant(name)?));
+        let inherited = |module: Module| own(module).or_else(|| module.ancestors(vm).iter().copied().find_map(own));
+        let from_object = || if module.is_class() { None } else { inherited(object) };
+        match self {
+            ConstantScope::Own(_) => own(module),
+            ConstantScope::Qualified(_) => {
+                inherited(module).filter(|&(holder, _)| holder != object || module == object)
+            }
+            ConstantScope::Inherited(_) => inherited(module).or_else(from_object),
+            ConstantScope::Lexical(scope) => {
+                let from_attached = || module.attached()?.as_module().and_then(inherited);
+                scope.nesting().find_map(own).or_else(from_attached).or_else(|| inherited(module)).or_else(from_object)
+            }
+        }
+    }
+
+    /// The value, where reading it has no effect and so may be cached.
+    pub fn peek(self, vm: &Vm, name: Symbol) -> Option<Value> {
+        let (_, constant) = self.find(vm, name)?;
+        constant.value.defined().filter(|_| !constant.deprecated && !self.hides(constant))
+    }
+
+    pub fn hides(self, constant: Constant) -> bool {
+        constant.private && !matches!(self, ConstantScope::Lexical(_))
+    }
+
+    /// Like [`ConstantScope::find`], after autoloading.
+    pub fn load(self, vm: &Vm, name: Symbol) -> Result<Option<(Module, Constant)>> {
+        match self.find(vm, name) {
+            Some((holder, constant)) if constant.value.defined().is_none() => {
+                vm.call(vm.main(), "require", &[constant.autoload])?;
+                if holder.own_constant(name).is_some_and(|constant| constant.value.defined().is_none()) {
+                    holder.put_constant(vm, name, None);
+                }
+                self.load(vm, name)
+            }
+            found => Ok(found),
+        }
+    }
+
+    /// Reads the constant, with autoloading and `const_missing`.
+    pub fn get(self, vm: &Vm, name: Symbol) -> Result<Value> {
+        match self.load(vm, name)? {
+            Some((holder, constant)) if self.hides(constant) => {
+                Err(vm.name_error(format!("private constant {} referenced", holder.qualify(vm, name)), name, holder))
+            }
+            Some((holder, constant)) => {
+                let category = [vm.symbol("deprecated").into()];
+                if constant.deprecated && vm.call(vm.class(Builtin::Warning), "[]", &category)?.is_truthy() {
+                    vm.warn(format!("constant {} is deprecated", holder.qualify(vm, name)))?;
+                }
+                Ok(constant.value)
+            }
+            None => vm.call(self.module(), "const_missing", &[name.into()]),
+        }
+    }
+}

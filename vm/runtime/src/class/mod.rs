@@ -1,0 +1,11 @@
+//! Classes and modules: their ancestry, methods and constants.
+
+mod builtin;
+mod constant;
+mod method;
+mod module;
+
+pub use builtin::*;
+pub use constant::*;
+pub use method::*;
+pub use module::*;

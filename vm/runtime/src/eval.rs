@@ -1,0 +1,99 @@
+//! Running source text: files, and strings in a binding.
+
+use crate::bytecode::{Program, ProgramRef};
+use crate::{Builtin, Code, Data, Env, Proc, Result, Scope, Str, Trace, Tracer, Value, Vm};
+use jacinth_compiler::Options;
+use std::cell::Cell;
+use std::rc::Rc;
+
+/// The payload of a Binding.
+#[derive(Clone)]
+pub struct Binding {
+    pub this: Value,
+    /// Grows by a level whenever `eval` makes new variables.
+    pub env: Cell<Env>,
+    pub scope: Scope,
+    /// The code that the binding was taken in, and the line.
+    pub code: Code,
+    pub line: i32,
+}
+
+impl Trace for Binding {
+    const NAME: &'static str = "binding";
+
+    fn trace(&self, tracer: &mut Tracer<'_>) {
+        tracer.mark_all(&[self.this, self.env.get().into(), self.scope.into(), self.code.into()]);
+    }
+}
+
+impl Binding {
+    /// `Kernel#binding`
+    pub fn of_caller(vm: &Vm) -> Result<Binding> {
+        let caller = vm.caller().filter(|caller| caller.code.body().flags.needs_frame);
+        let binding = caller.and_then(|caller| {
+            let line = caller.code.body().lines[caller.pc as usize];
+            Some(Binding {
+                this: caller.this?,
+                env: Cell::new(caller.env?),
+                scope: caller.scope,
+                code: caller.code,
+                line,
+            })
+        });
+        binding.ok_or_else(|| {
+            vm.not_implemented("a method that needs its caller's binding must be called by its own name")
+        })
+    }
+
+    /// `Proc#binding`; `None` for a Proc that is not written in Ruby.
+    pub fn of_proc(block: Proc) -> Option<Binding> {
+        let (code, env) = (block.code()?, block.env().as_env()?);
+        let scope = block.scope().unwrap_or(code.scope);
+        Some(Binding { this: block.this(), env: Cell::new(env), scope, code: env.code(), line: code.body().line })
+    }
+
+    pub fn into_object(self, vm: &Vm) -> Data<Binding> {
+        Data::new(vm, vm.class(Builtin::Binding), self)
+    }
+
+    pub fn eval(&self, vm: &Vm, source: Str, path: &[u8], line: i32) -> Result<Value> {
+        let outer = self.env.get().chain().map(|env| env.code().body().locals.clone()).collect();
+        let options =
+            Options { path, line, encoding: Some(source.encoding().name()), outer: Some(outer), ..Options::default() };
+        let program = vm.compile(source.bytes(), &options)?;
+        let code = Code::instantiate(vm, &program, program.root(), self.scope, self.code.home, Some(self.code));
+        let env = Env::new(vm, code, self.env.get().into(), false);
+        if !code.body().locals.is_empty() {
+            self.env.set(env);
+        }
+        // Inside a method, an explicit scope would bring its default visibility back into force.
+        let scope = (self.scope != self.code.scope).then_some(self.scope);
+        vm.call_block(Proc::new(vm, code, self.this, env.into(), scope, false), &[])
+    }
+}
+
+impl Vm {
+    pub fn compile(&self, source: &[u8], options: &Options<'_>) -> Result<ProgramRef> {
+        self.check_stack()?;
+        jacinth_compiler::compile(source, options).map(Rc::new).map_err(|message| {
+            let path = Str::from_bytes(self, options.path, crate::Encoding::UTF_8);
+            self.error_with(Builtin::SyntaxError, message, &[("%path", path.into())])
+        })
+    }
+
+    /// Runs a compiled file at the top level.
+    pub fn run_program(&self, program: &ProgramRef) -> Result<Value> {
+        let code = Code::instantiate(self, program, program.root(), Scope::top(self), None, None);
+        self.run_code(code, self.main(), &crate::Args::new(&[]), None)
+    }
+
+    /// Runs a core program that was compiled during the build.
+    pub fn run_stored(&self, stored: &'static [u8]) -> Result<Value> {
+        self.run_program(&Rc::new(Program::open_core(stored)))
+    }
+
+    /// Compiles and runs a file's text.
+    pub fn run_source(&self, source: &[u8], options: &Options<'_>) -> Result<Value> {
+        self.run_program(&self.compile(source, options)?)
+    }
+}

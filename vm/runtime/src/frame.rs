@@ -1,0 +1,199 @@
+//! The chain of running frames, which serves backtraces and the methods that look at their caller.
+//!
+//! Each record lives on the native stack. Compiled code pushes one for all that it has inlined, and points it at a
+//! [`CallPoint`] before each call.
+
+use crate::bytecode::{BLOCK, ENV, Instr, MATCH_SLOT, Pc, SELF};
+use crate::{Code, Data, Env, Method, Proc, Scope, Tracer, Value, Vm};
+use std::cell::Cell;
+
+#[repr(C)]
+pub struct Frame {
+    pub previous: *const Frame,
+    /// An instruction's address, or a tagged [`CallPoint`] or [`Method`].
+    pub place: Cell<usize>,
+}
+
+impl Frame {
+    pub const COMPILED: usize = 1;
+    pub(crate) const NATIVE: usize = 2;
+}
+
+#[repr(C)]
+pub struct InterpretedFrame {
+    pub(crate) frame: Frame,
+    pub(crate) code: Code,
+    pub(crate) registers: *mut Value,
+    /// Set by compiled code that was entered at a loop, and has handed the frame back.
+    pub(crate) handed_back: Cell<Option<crate::Resumption>>,
+}
+
+impl InterpretedFrame {
+    pub(crate) fn pc(&self) -> Pc {
+        ((self.frame.place.get() - self.code.body().code.as_ptr() as usize) / size_of::<Instr>()) as Pc
+    }
+
+    fn register(&self, register: u16) -> Value {
+        // SAFETY: the fixed registers always hold values.
+        unsafe { *self.registers.add(register.into()) }
+    }
+}
+
+#[repr(C)]
+pub struct CompiledFrame {
+    pub frame: Frame,
+    /// The innermost inlined frame's `ENV`, where its code [reads matches](crate::bytecode::Flags::reads_match).
+    pub env: Cell<Value>,
+}
+
+/// One level of a backtrace.
+#[derive(Clone, Copy)]
+pub enum Place {
+    Ruby(Code, Pc),
+    Native(Method),
+}
+
+/// A call in compiled code.
+pub struct CallPoint {
+    /// Innermost first.
+    pub places: Box<[Place]>,
+    /// Owns the machine code.
+    pub unit: Cell<Value>,
+}
+
+enum Record<'a> {
+    Interpreted(&'a InterpretedFrame),
+    Compiled(&'a CompiledFrame, &'a CallPoint),
+    Native(Method),
+}
+
+/// # Safety
+/// `top` is null, or the innermost frame of a stack that outlives the iterator.
+unsafe fn records<'a>(top: *const Frame) -> impl Iterator<Item = Record<'a>> {
+    // SAFETY: each frame outlives those that it calls, and its tag says what it is part of.
+    unsafe {
+        let frames = std::iter::successors((!top.is_null()).then_some(top), |&frame| {
+            Some((*frame).previous).filter(|frame| !frame.is_null())
+        });
+        frames.map(|frame| match ((*frame).place.get() & 3, (*frame).place.get() & !3) {
+            (Frame::COMPILED, point) => Record::Compiled(&*frame.cast(), &*(point as *const CallPoint)),
+            (Frame::NATIVE, method) => Record::Native(Data::cast(Value::from_bits(method as u64))),
+            _ => Record::Interpreted(&*frame.cast()),
+        })
+    }
+}
+
+/// # Safety
+/// As for `records`.
+pub(crate) unsafe fn places(top: *const Frame) -> impl Iterator<Item = Place> {
+    // SAFETY: the caller's promise.
+    unsafe { records(top) }.flat_map(|record| {
+        let (single, inlined) = match record {
+            Record::Interpreted(frame) => (Some(Place::Ruby(frame.code, frame.pc())), &[][..]),
+            Record::Native(method) => (Some(Place::Native(method)), &[][..]),
+            Record::Compiled(_, point) => (None, &*point.places),
+        };
+        single.into_iter().chain(inlined.iter().copied())
+    })
+}
+
+/// Keeps the machine code that a stack is running.
+///
+/// # Safety
+/// As for `records`.
+pub(crate) unsafe fn trace_frames(top: *const Frame, tracer: &mut Tracer<'_>) {
+    // SAFETY: the caller's promise.
+    for record in unsafe { records(top) } {
+        if let Record::Compiled(_, point) = record {
+            tracer.mark(point.unit.get());
+        }
+    }
+}
+
+/// The Ruby frame that called the running native method.
+#[derive(Clone, Copy)]
+pub struct Caller {
+    pub code: Code,
+    pub pc: Pc,
+    /// `None` in compiled code, which is never code that [needs its frame](crate::bytecode::Flags::needs_frame).
+    pub this: Option<Value>,
+    pub env: Option<Env>,
+    pub scope: Scope,
+}
+
+impl Caller {
+    /// The scope whose default visibility applies to definitions made here.
+    pub fn visibility_scope(&self) -> Option<Scope> {
+        (self.scope != self.code.scope || !self.code.is_in_method()).then_some(self.scope)
+    }
+}
+
+/// The scope in force in a frame, given its `BLOCK` register.
+pub(crate) fn scope_of(code: Code, block: Value) -> Scope {
+    block.as_proc().filter(|_| code.body().is_closure()).and_then(Proc::scope).unwrap_or(code.scope)
+}
+
+impl Vm {
+    /// Runs `action` under a frame for `method`.
+    #[inline(always)]
+    pub fn in_native_frame<T>(&self, method: Method, action: impl FnOnce() -> T) -> T {
+        let frame =
+            Frame { previous: self.frame.get(), place: Cell::new(method.value().bits() as usize | Frame::NATIVE) };
+        self.frame.set(&frame);
+        let result = action();
+        self.frame.set(frame.previous);
+        result
+    }
+
+    /// The running frames, innermost first.
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        // SAFETY: the frames are this stack's callers.
+        unsafe { places(self.frame.get()) }
+    }
+
+    /// The innermost Ruby frame, core Ruby included.
+    pub fn caller(&self) -> Option<Caller> {
+        // SAFETY: the frames are this stack's callers.
+        unsafe { records(self.frame.get()) }.find_map(|record| match record {
+            Record::Native(_) => None,
+            Record::Interpreted(frame) => Some(Caller {
+                code: frame.code,
+                pc: frame.pc(),
+                this: Some(frame.register(SELF)),
+                env: frame.register(ENV).as_env(),
+                scope: scope_of(frame.code, frame.register(BLOCK)),
+            }),
+            Record::Compiled(frame, point) => point.places.iter().find_map(|place| {
+                let Place::Ruby(code, pc) = *place else { return None };
+                let env = if code.body().flags.reads_match { frame.env.get().as_env() } else { None };
+                Some(Caller { code, pc, this: None, env, scope: code.scope })
+            }),
+        })
+    }
+
+    /// Where the caller keeps `$~`; `None` where it never reads it, so that no MatchData need be made.
+    #[inline]
+    pub fn match_holder(&self) -> Option<MatchHolder> {
+        self.caller().filter(|caller| caller.code.body().flags.reads_match)?.env.map(|env| MatchHolder(env.home()))
+    }
+}
+
+/// The place of one method's `$~`.
+#[derive(Clone, Copy)]
+pub struct MatchHolder(Env);
+
+impl MatchHolder {
+    /// For core Ruby that matches on behalf of a block, such as `grep`.
+    pub fn of_block(block: Proc) -> Option<MatchHolder> {
+        block.code().filter(|code| code.body().flags.reads_match)?;
+        block.env().as_env().map(|env| MatchHolder(env.home()))
+    }
+
+    pub fn get(self) -> Value {
+        self.0.get(MATCH_SLOT.into())
+    }
+
+    pub fn set(self, vm: &Vm, data: impl Into<Value>) {
+        self.0.set(vm, MATCH_SLOT.into(), data.into());
+    }
+}

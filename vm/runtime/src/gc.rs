@@ -1,0 +1,339 @@
+//! Allocation, the write barrier, and the tracing half of the collector.
+//!
+//! The heap is traced precisely and stacks conservatively. A word on a stack that points into Array or Hash storage
+//! keeps all that the storage still mentions, so a borrowed slice never dangles.
+//!
+//! Invariant: an old object that refers to a young one is in the remembered set, or is [`Trace::MUTABLE`](crate::Trace).
+
+use crate::{Builtin, Counter, Header, Kind, ObjectCell, Runtime, Value, Vm};
+use jacinth_heap::{Heap, MAX_SMALL, SizeClass, Space};
+use std::cell::{Cell, RefCell};
+
+#[derive(Default)]
+pub(crate) struct Collector {
+    remembered: RefCell<Vec<Value>>,
+    /// Old data objects that change without a barrier.
+    mutable: RefCell<Vec<Value>>,
+    young_droppable: RefCell<Vec<Value>>,
+    old_droppable: RefCell<Vec<Value>>,
+    /// Kept for the life of the runtime.
+    pinned: RefCell<Vec<Value>>,
+    paused: Cell<u32>,
+    stress: Cell<bool>,
+    stress_ticks: Cell<u64>,
+}
+
+pub struct Tracer<'a> {
+    vm: &'a Vm,
+    pending: Vec<Value>,
+    words_read: usize,
+    outside_bytes: usize,
+    major: bool,
+}
+
+/// What a collection has found out.
+pub struct Survivors<'a> {
+    heap: &'a Heap,
+    /// Whether old objects may have died too.
+    pub major: bool,
+}
+
+impl Survivors<'_> {
+    #[inline]
+    pub fn contains(&self, value: impl Into<Value>) -> bool {
+        let value = value.into();
+        !value.is_heap() || self.heap.is_marked(value.bits() as usize)
+    }
+}
+
+impl<'a> Tracer<'a> {
+    #[inline]
+    pub fn mark(&mut self, value: impl Into<Value>) {
+        let value = value.into();
+        self.words_read += 1;
+        if value.is_heap() && self.vm.heap.mark(value.bits() as usize) {
+            self.pending.push(value);
+        }
+    }
+
+    #[inline]
+    pub fn mark_all<T: Into<Value> + Copy>(&mut self, values: &[T]) {
+        values.iter().for_each(|&value| self.mark(value));
+    }
+
+    /// Reads a cell that the code which caused the collection may have borrowed.
+    pub fn peek<'c, T: ?Sized>(&self, cell: &'c RefCell<T>) -> &'c T {
+        // SAFETY: any borrower is stopped inside an allocation, and so is not in the middle of changing the contents.
+        unsafe { &*cell.as_ptr() }
+    }
+
+    /// What has been marked so far.
+    pub fn survivors(&self) -> Survivors<'a> {
+        Survivors { heap: &self.vm.heap, major: self.major }
+    }
+
+    pub(crate) fn count_outside(&mut self, bytes: usize) {
+        self.outside_bytes += bytes;
+    }
+
+    /// Keeps the storage that `owner` points into, which may be null, its own cell, or another object's.
+    #[inline]
+    pub(crate) fn mark_storage(&mut self, owner: Value, address: usize) {
+        if let Some((cell, _)) = self.vm.heap.enclosing(address)
+            && cell.address != owner.bits() as usize
+            && self.vm.heap.mark(cell.address)
+            && cell.space == Space::Objects
+        {
+            // SAFETY: storage in that space is inline in an object, which was alive when the pointer was stored.
+            self.pending.push(unsafe { Value::from_bits(cell.address as u64) });
+        }
+    }
+
+    /// Keeps whatever the words in `start..end` may point into.
+    ///
+    /// # Safety
+    /// The range is readable and aligned.
+    pub(crate) unsafe fn scan(&mut self, start: usize, end: usize, is_stack: bool) {
+        self.words_read += (end - start) / 8;
+        for address in (start..end).step_by(8) {
+            // SAFETY: the caller's promise. The read is volatile because the word may never have been written.
+            let word = unsafe { (address as *const usize).read_volatile() };
+            let Some(cell) = self.vm.heap.locate(word) else { continue };
+            let holds_values = if cell.space == Space::Objects {
+                // SAFETY: a located cell of this space holds an object, or zeroes.
+                let object = unsafe { Value::from_bits(cell.address as u64) };
+                if object.kind() != Kind::Free {
+                    self.mark(object);
+                }
+                matches!(object.kind(), Kind::Array | Kind::Hash)
+            } else {
+                self.vm.heap.mark(cell.address);
+                cell.space == Space::Values
+            };
+            if holds_values && is_stack {
+                // SAFETY: the range is one cell of the heap.
+                unsafe { self.scan(cell.address, cell.address + cell.size, false) };
+            }
+        }
+    }
+
+    /// Follows the references of all that has been marked.
+    pub fn drain(&mut self) {
+        while let Some(object) = self.pending.pop() {
+            if object.data_type().is_some_and(|data| data.mutable) {
+                self.vm.collector.mutable.borrow_mut().push(object);
+            }
+            self.visit(object);
+        }
+    }
+
+    fn visit(&mut self, object: Value) {
+        let Some(header) = object.header() else { return };
+        header.set(Header::OLD, true);
+        let (kind, shapes) = (header.key().kind(), &self.vm.shapes);
+        if header.key().id() >= Builtin::COUNT {
+            self.mark(self.vm.classes.get(header.key().id()));
+        }
+        if kind.has_spill() {
+            // SAFETY: as just checked.
+            self.mark(unsafe { ObjectCell::spill(object) }.get());
+        } else if header.shape() != crate::Shape::EMPTY_ASIDE {
+            self.mark(self.peek(&shapes.aside).get(&object).copied());
+        }
+        match kind {
+            Kind::Object => ObjectCell::trace(object, shapes.inline_slots(header.shape()), self),
+            Kind::String => object.as_str().into_iter().for_each(|string| string.trace(self)),
+            Kind::Array => object.as_array().into_iter().for_each(|array| array.trace(self)),
+            Kind::Hash => object.as_hash().into_iter().for_each(|hash| hash.trace(self)),
+            Kind::Proc => object.as_proc().into_iter().for_each(|block| block.trace(self)),
+            Kind::Env => object.as_env().into_iter().for_each(|env| env.trace(self)),
+            Kind::Free => panic!("a live object refers to a free cell"),
+            // SAFETY: the object is alive, and has this type.
+            _ => object.data_type().into_iter().for_each(|data| unsafe { (data.trace)(object.bits() as usize, self) }),
+        }
+    }
+}
+
+impl Vm {
+    /// A zeroed object of `size` bytes with this header.
+    #[inline(always)]
+    pub fn allocate(&self, size: usize, header: u64) -> Value {
+        Vm::stamp(self.allocate_storage(Space::Objects, size), header)
+    }
+
+    /// Like [`Vm::allocate`], but never collects.
+    pub(crate) fn allocate_now(&self, size: usize, header: u64) -> Value {
+        let cell = self.heap.allocate(Space::Objects, size, self.collector.stress.get());
+        Vm::stamp(cell.unwrap_or_else(|| out_of_memory()), header)
+    }
+
+    #[inline(always)]
+    fn stamp(cell: usize, header: u64) -> Value {
+        // SAFETY: the cell is new, and becomes an object with its header.
+        unsafe {
+            (cell as *mut u64).write(header);
+            Value::from_bits(cell as u64)
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn allocate_storage(&self, space: Space, size: usize) -> usize {
+        let bumped = if size <= MAX_SMALL { self.heap.bump(space, SizeClass::of(size)) } else { None };
+        bumped.unwrap_or_else(|| self.allocate_slowly(space, size))
+    }
+
+    #[cold]
+    fn allocate_slowly(&self, space: Space, size: usize) -> usize {
+        self.collect_if_due();
+        let attempt = || self.heap.allocate(space, size, self.collector.stress.get());
+        attempt().unwrap_or_else(|| {
+            self.collect(true);
+            attempt().unwrap_or_else(|| out_of_memory())
+        })
+    }
+
+    #[inline]
+    pub(crate) fn collect_if_due(&self) {
+        if self.collector.stress.get() {
+            let ticks = self.collector.stress_ticks.get() + 1;
+            self.collector.stress_ticks.set(ticks);
+            // Every allocation at first, then ever more thinly, so that long programs end too.
+            if ticks.is_multiple_of(1 + ticks / 20_000) {
+                self.collect(self.stats.get(Counter::MinorCollections) % 256 == 255 && ticks.is_multiple_of(2));
+            }
+        } else if self.heap.wants_collection() {
+            self.collect(self.heap.wants_major_collection());
+        }
+    }
+
+    /// Call this after storing references in `holder`.
+    #[inline(always)]
+    pub fn barrier(&self, holder: Value) {
+        if holder.header().is_some_and(|header| header.has(Header::OLD)) {
+            self.remember(holder);
+        }
+    }
+
+    /// Call this after storing `stored` in `holder`.
+    #[inline(always)]
+    pub fn barrier_for(&self, holder: Value, stored: Value) {
+        if stored.is_heap() {
+            self.barrier(holder);
+        }
+    }
+
+    #[cold]
+    fn remember(&self, holder: Value) {
+        holder.header().inspect(|header| header.set(Header::OLD, false));
+        self.collector.remembered.borrow_mut().push(holder);
+    }
+
+    pub(crate) fn drop_when_dead(&self, object: Value) {
+        self.collector.young_droppable.borrow_mut().push(object);
+    }
+
+    /// Keeps `value` for the life of the runtime.
+    pub fn pin<T: Into<Value> + Copy>(&self, value: T) -> T {
+        self.collector.pinned.borrow_mut().push(value.into());
+        value
+    }
+
+    /// Runs `action`, which must not run Ruby code, with no collection.
+    pub fn without_collection<T>(&self, action: impl FnOnce() -> T) -> T {
+        self.collector.paused.update(|depth| depth + 1);
+        let result = action();
+        self.collector.paused.update(|depth| depth - 1);
+        result
+    }
+
+    /// Under stress, nearly every allocation collects.
+    pub fn set_gc_stress(&self, stress: bool) {
+        self.collector.stress.set(stress);
+        if stress {
+            self.collect(false);
+        }
+    }
+
+    pub fn gc_stress(&self) -> bool {
+        self.collector.stress.get()
+    }
+
+    /// Collects, then visits every live object, internal ones too. `visit` must not allocate.
+    pub fn each_object(&self, mut visit: impl FnMut(Value)) {
+        self.collect(true);
+        // SAFETY: marked cells of that space hold objects.
+        self.heap.each_marked_object(|cell| visit(unsafe { Value::from_bits(cell as u64) }));
+    }
+
+    #[inline(never)]
+    pub fn collect(&self, major: bool) {
+        if self.collector.paused.get() == 0 {
+            self.without_collection(|| crate::thread::with_saved_registers(&mut |top| self.collect_below(top, major)));
+        }
+    }
+
+    fn collect_below(&self, stack_pointer: usize, major: bool) {
+        let collector = &self.collector;
+        let mut tracer = Tracer { vm: self, pending: Vec::new(), words_read: 0, outside_bytes: 0, major };
+        let mut changed = collector.remembered.take();
+        if major {
+            self.heap.forget_marks();
+            changed.clear();
+            collector.mutable.borrow_mut().clear();
+        }
+        changed.extend(collector.mutable.borrow().iter());
+        changed.into_iter().for_each(|object| tracer.visit(object));
+        tracer.outside_bytes = 0;
+        tracer.mark_all(&collector.pinned.borrow());
+        self.trace_threads(stack_pointer, &mut tracer);
+        self.classes.trace(&mut tracer);
+        self.globals.trace(&mut tracer);
+        let extensions = self.extensions();
+        extensions.iter().for_each(|extension| extension.trace(&mut tracer));
+        let rescanned = tracer.words_read * 8;
+        tracer.drain();
+        while {
+            extensions.iter().for_each(|extension| extension.trace_conditionally(&mut tracer));
+            !tracer.pending.is_empty()
+        } {
+            tracer.drain();
+        }
+
+        let survivors = tracer.survivors();
+        self.shapes.aside.borrow_mut().retain(|&object, _| survivors.contains(object));
+        extensions.iter().for_each(|extension| extension.sweep(self, &survivors));
+        self.sweep_classes(&survivors);
+        let mut candidates = collector.young_droppable.take();
+        if major {
+            candidates.append(&mut collector.old_droppable.borrow_mut());
+        }
+        for object in candidates {
+            if survivors.contains(object) {
+                collector.old_droppable.borrow_mut().push(object)
+            } else {
+                drop_data(object)
+            }
+        }
+        self.heap.finish_collection(rescanned, tracer.outside_bytes);
+        self.stats.count(if major { Counter::MajorCollections } else { Counter::MinorCollections });
+    }
+}
+
+fn drop_data(object: Value) {
+    // SAFETY: the object is dead or its runtime is ending, and it has just left the only list that names it.
+    object.data_type().inspect(|data| unsafe { (data.drop)(object.bits() as usize) });
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        [&self.collector.young_droppable, &self.collector.old_droppable]
+            .into_iter()
+            .flat_map(RefCell::take)
+            .for_each(drop_data);
+    }
+}
+
+fn out_of_memory() -> ! {
+    eprintln!("jacinth: failed to allocate memory (NoMemoryError)");
+    std::process::exit(1)
+}

@@ -1,0 +1,88 @@
+//! Global variables. Compiled code folds one that has seldom changed, and reads any other from its cell.
+
+use crate::{Assumption, Name, OrderedMap, Result, Symbol, Tracer, Value, Vm};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+pub type Getter = fn(&Vm) -> Result<Value>;
+/// Checks or acts on an assignment, and gives the value to store.
+pub type Setter = fn(&Vm, Symbol, Value) -> Result<Value>;
+
+#[derive(Default)]
+pub struct Global {
+    pub value: Cell<Value>,
+    pub getter: Cell<Option<Getter>>,
+    pub setter: Cell<Option<Setter>>,
+    writes: Cell<u8>,
+    pub assumption: Assumption,
+}
+
+impl Global {
+    const MAX_STABLE_WRITES: u8 = 4;
+
+    #[inline]
+    pub fn get(&self, vm: &Vm) -> Result<Value> {
+        self.getter.get().map_or(Ok(self.value.get()), |getter| getter(vm))
+    }
+
+    /// An assignment by Ruby code to the variable called `name`.
+    pub fn assign(&self, vm: &Vm, name: Symbol, value: Value) -> Result<()> {
+        self.store(vm, self.setter.get().map_or(Ok(value), |setter| setter(vm, name, value))?);
+        Ok(())
+    }
+
+    /// Stores without asking the setter.
+    pub fn store(&self, vm: &Vm, value: impl Into<Value>) {
+        self.value.set(value.into());
+        if self.is_stable() {
+            self.writes.update(|writes| writes + 1);
+            self.assumption.changed(vm);
+        }
+    }
+
+    pub fn is_stable(&self) -> bool {
+        self.writes.get() <= Global::MAX_STABLE_WRITES
+    }
+
+    pub fn is_defined(&self) -> bool {
+        self.writes.get() > 0 || self.getter.get().is_some()
+    }
+
+    /// A [`Setter`].
+    pub fn read_only(vm: &Vm, name: Symbol, _: Value) -> Result<Value> {
+        Err(vm.name_error(format!("{} is a read-only variable", name.text(vm)), name, Value::NIL))
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Globals {
+    by_name: RefCell<OrderedMap<Symbol, Rc<Global>>>,
+    /// Cells that an alias has displaced; code may still refer to them.
+    displaced: RefCell<Vec<Rc<Global>>>,
+}
+
+impl Globals {
+    pub fn trace(&self, tracer: &mut Tracer<'_>) {
+        self.by_name
+            .borrow()
+            .values()
+            .chain(&*self.displaced.borrow())
+            .for_each(|global| tracer.mark(global.value.get()));
+    }
+}
+
+impl Vm {
+    /// The cell for a name such as `$stdout`, made if need be. It lives as long as the runtime.
+    pub fn global(&self, name: impl Name) -> Rc<Global> {
+        self.globals.by_name.borrow_mut().entry(name.symbol(self)).or_default().clone()
+    }
+
+    pub fn alias_global(&self, name: impl Name, original: impl Name) {
+        let global = self.global(original);
+        self.globals.displaced.borrow_mut().extend(self.globals.by_name.borrow_mut().insert(name.symbol(self), global));
+    }
+
+    pub fn global_names(&self) -> Vec<Symbol> {
+        self.globals.by_name.borrow().keys().copied().collect()
+    }
+}

@@ -1,0 +1,119 @@
+//! The operations behind the `Service` instruction.
+
+use crate::bytecode::Service;
+use crate::{
+    Array, Builtin, Code, ConstantScope, Hash, Jump, Module, Result, Str, Symbol, Value, Visibility, Vm, scope_of,
+};
+
+impl Vm {
+    /// Carries out `service` for a frame of `code` with these `SELF` and `BLOCK` registers.
+    #[inline(never)]
+    pub fn serve(&self, service: Service, code: Code, this: Value, block: Value, args: &[Value]) -> Result<Value> {
+        let name = |index: usize| self.coerce::<Symbol>(args[index]);
+        let array = |index: usize| self.coerce::<Array>(args[index]);
+        let number = |index: usize| args[index].as_fixnum().unwrap_or(0) as usize;
+        let outer = || args[0].defined().map_or(Ok(code.scope.lexical_module()), |outer| self.expect_module(outer));
+        let definee = || scope_of(code, block).definee(self);
+        let class_variable_scope = || code.scope.nesting().find(|module| module.attached().is_none());
+        let class_variables =
+            || class_variable_scope().ok_or_else(|| self.runtime_error("class variable access from toplevel"));
+        let rescues = |class: Value| match class.as_module() {
+            Some(class) => Ok(self.call(class, "===", &args[..1])?.is_truthy()),
+            None => Err(self.type_error("class or module required for rescue clause")),
+        };
+        Ok(match service {
+            Service::ArrayPush => array(0).map(|array| array.extend(self, &args[1..])).map(|()| args[0])?,
+            Service::ArraySplat => {
+                if !args[1].is_nil() {
+                    array(0)?.extend(self, self.splat(args[1])?.as_slice());
+                }
+                args[0]
+            }
+            Service::ArrayRest => {
+                let (array, start) = (array(0)?, number(1).min(array(0)?.len()));
+                array.subsequence(self, start..array.len().saturating_sub(number(2)).max(start)).into()
+            }
+            Service::ArrayPost => {
+                array(0)?.get(array(0)?.len().saturating_sub(number(2)).max(number(1)) + number(3)).into()
+            }
+            Service::HashStore => {
+                let hash: Hash = self.coerce(args[0])?;
+                args[1..].chunks_exact(2).try_for_each(|pair| hash.insert(self, pair[0], pair[1])).map(|()| args[0])?
+            }
+            Service::HashSplat => {
+                let (hash, source) =
+                    (self.coerce::<Hash>(args[0])?, args[1].non_nil().map(|source| self.coerce::<Hash>(source)));
+                source
+                    .transpose()?
+                    .into_iter()
+                    .flat_map(Hash::iter)
+                    .try_for_each(|(key, value)| hash.insert(self, key, value))?;
+                args[0]
+            }
+            Service::ToSymbol => self.call(args[0], "to_sym", &[])?,
+            Service::NewRegexp => (self.hooks().regexp)(self, self.coerce(args[0])?, number(1) as u32)?,
+            Service::Once => match args.get(1) {
+                Some(&value) => code.keep_literal(self, number(0) as u32, value),
+                None => code.known_literal(self, number(0) as u32).unwrap_or(Value::UNDEFINED),
+            },
+
+            Service::OpenClass => self.open_class(outer()?, name(1)?, args[2].defined())?.into(),
+            Service::OpenModule => self.open_module(outer()?, name(1)?)?.into(),
+            Service::SingletonClass => self.singleton_class(args[0])?.into(),
+            Service::SetConstant => outer()?.set_constant(self, name(1)?, args[2]).map(|()| args[2])?,
+            Service::GetClassVariable => class_variables()?.class_variable(self, name(0)?)?,
+            Service::SetClassVariable => {
+                class_variables()?.set_class_variable(self, name(0)?, args[1]).map(|()| args[1])?
+            }
+            Service::Alias => definee()?.alias_method(self, name(0)?, name(1)?).map(|()| Value::NIL)?,
+            Service::AliasGlobal => {
+                name(0).and_then(|new| name(1).map(|old| self.alias_global(new, old))).map(|()| Value::NIL)?
+            }
+            Service::Undef => definee()?.undef_method(self, name(0)?).map(|()| Value::NIL)?,
+            Service::AtExit => self.call_with_block(self.class(Builtin::Kernel), "at_exit", &[], args[0].as_proc())?,
+
+            Service::HasConstant => {
+                let scope = args[0].defined().map_or(Some(ConstantScope::Lexical(code.scope)), |outer| {
+                    outer.as_module().map(ConstantScope::Qualified)
+                });
+                let name = name(1)?;
+                scope
+                    .is_some_and(|scope| scope.find(self, name).is_some_and(|(_, constant)| !scope.hides(constant)))
+                    .into()
+            }
+            Service::HasIvar => self.ivar_if_set(this, name(0)?).is_some().into(),
+            Service::HasGlobal => self.global(name(0)?).is_defined().into(),
+            Service::HasClassVariable => class_variable_scope()
+                .unwrap_or(self.class(Builtin::Object))
+                .class_variable_holder(self, name(0)?)
+                .is_some()
+                .into(),
+            Service::HasMethod => match self.find_method(self.class_of(args[0]), name(1)?) {
+                Some(method) if method.visibility == Visibility::Protected => self.is_a(this, method.owner).into(),
+                _ => self.has_method(args[0], name(1)?, args[2].is_truthy())?.into(),
+            },
+            Service::HasSuper => code
+                .home
+                .and_then(|home| self.find_super_method(self.class_of(this), home.owner, home.name))
+                .is_some()
+                .into(),
+
+            Service::MatchPart => {
+                args[0].non_nil().map(|data| (self.hooks().match_part)(self, data, args[1])).transpose()?.into()
+            }
+            Service::EnterHandler if args[0].as_data::<Jump>().is_some() => self.error_info.get(),
+            Service::EnterHandler | Service::LeaveHandler => self.error_info.replace(args[0]),
+            Service::Rescues => rescues(args[1])?.into(),
+            Service::RescuesAny => any(array(1)?, rescues)?,
+            Service::MatchesAny if args[0].defined().is_none() => any(array(1)?, |pattern| Ok(pattern.is_truthy()))?,
+            Service::MatchesAny => any(array(1)?, |pattern| Ok(self.call(pattern, "===", &args[..1])?.is_truthy()))?,
+            Service::Raise => {
+                return Err(self.error(self.coerce::<Module>(args[0])?, self.coerce::<Str>(args[1])?.text()));
+            }
+        })
+    }
+}
+
+fn any(items: Array, test: impl Fn(Value) -> Result<bool>) -> Result<Value> {
+    items.iter().map(test).find(|outcome| *outcome != Ok(false)).unwrap_or(Ok(false)).map(Value::from)
+}
