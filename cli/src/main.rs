@@ -7,7 +7,7 @@ fn run(vm: &Vm, path: &str) {
     let source = std::fs::read(path).expect("the script is readable");
     let options = CompileOptions { path: path.as_bytes(), main: true, ..CompileOptions::default() };
     let outcome = jacinth_core::install(vm).and_then(|()| {
-        jacinth_jbridge::install(vm);
+        jacinth_jbridge::install(vm, Vec::new());
         vm.run_source(&source, &options)
     });
     if let Err(unwind) = outcome {
