@@ -1,5 +1,6 @@
-//! Text algorithms that know no VM.
+//! Character encodings, which the runtime's strings need. Nothing here knows the VM.
+#![forbid(unsafe_code)]
 
 mod encoding;
 
-pub use encoding::{CodeRange, Encoding};
+pub use encoding::{CodeRange, Encoding, Scheme};

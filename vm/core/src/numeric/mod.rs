@@ -1,5 +1,19 @@
-//! The numeric tower.
+//! The numeric tower. Numeric's generic methods, Rational and Complex are core Ruby.
 
+mod coerce;
+pub(crate) mod digits;
+mod float;
+pub(crate) mod integer;
+mod math;
+pub(crate) mod parse;
+
+pub use float::float_to_integer;
 use jacinth_runtime::Vm;
 
-pub(crate) fn define(_vm: &Vm) {}
+pub(crate) fn define(vm: &Vm) {
+    coerce::Coercion::define(vm);
+    integer::define(vm);
+    float::define(vm);
+    math::define(vm);
+    parse::Conversions::define(vm);
+}
