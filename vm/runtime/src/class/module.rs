@@ -25,6 +25,8 @@ pub struct ModuleData {
     attached: Option<Value>,
     /// A name that starts with `#<` is temporary.
     name: RefCell<Option<Rc<str>>>,
+    /// The name is from `set_temporary_name`.
+    has_nickname: Cell<bool>,
     /// The module's own part of its ancestors: prepended modules, itself, included modules.
     chain: RefCell<Vec<Module>>,
     /// All its ancestors, as of a version of the hierarchy.
@@ -90,6 +92,7 @@ impl Module {
             superclass,
             attached,
             name: RefCell::default(),
+            has_nickname: Cell::new(false),
             chain: RefCell::default(),
             ancestors: RefCell::default(),
             is_mixed_in: Cell::new(false),
@@ -188,11 +191,17 @@ impl Module {
     }
 
     pub fn permanent_name(self) -> Option<Rc<str>> {
-        self.name().filter(|name| !name.starts_with("#<"))
+        self.name().filter(|name| !name.starts_with("#<") && !self.has_nickname.get())
     }
 
     pub fn set_name(self, name: &str) {
         self.name.replace(Some(name.into()));
+        self.has_nickname.set(false);
+    }
+
+    pub fn set_temporary_name(self, name: Option<&str>) {
+        self.name.replace(name.map(Into::into));
+        self.has_nickname.set(true);
     }
 
     /// `Module#to_s`
