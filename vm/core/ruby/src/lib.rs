@@ -6,3 +6,6 @@
 
 /// Stored programs, in the order of their files' names.
 pub static PROGRAMS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+
+/// Stored programs that run only when they are needed, under names such as `lazy/set` and `stdlib/timeout`.
+pub static LIBRARIES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/libraries.rs"));

@@ -1,5 +1,66 @@
 //! The object model: Kernel, Module, Proc, Exception, threads and fibers.
 
-use jacinth_runtime::Vm;
+mod backtrace;
+mod basic_object;
+mod closure;
+mod constants;
+mod control;
+mod copying;
+mod eval;
+mod exception;
+mod kernel;
+mod loading;
+mod method_object;
+mod method_table;
+mod module;
+mod names;
+mod program;
+mod reflection;
+mod report;
+mod special_objects;
 
-pub(crate) fn define(_vm: &Vm) {}
+pub use control::make_exception;
+pub use loading::{add_load_path, add_require_extension, provide_feature, require};
+pub use program::{Ending, VERSION, description, finish, set_script};
+pub use report::report_error;
+
+use jacinth_runtime::{Block, Builtin, Encoding, MethodBody, Proc, Result, Str, Visibility, Vm};
+
+pub(crate) fn define(vm: &Vm) {
+    basic_object::BasicObject::define(vm);
+    kernel::define(vm);
+    copying::Copying::define(vm);
+    reflection::define(vm);
+    special_objects::define(vm);
+    module::define(vm);
+    method_table::define(vm);
+    constants::define(vm);
+    closure::define(vm);
+    method_object::define(vm);
+    eval::define(vm);
+    backtrace::define(vm);
+    exception::define(vm);
+    control::Control::define(vm);
+    loading::define(vm);
+    program::define(vm);
+
+    use Builtin::*;
+    for class in [NilClass, TrueClass, FalseClass, Method, UnboundMethod, Binding] {
+        vm.class(class).singleton(vm).add_method(vm, "new", Visibility::Public, MethodBody::Undefined);
+    }
+}
+
+/// The block of a method that cannot do without one.
+pub(crate) fn needed(vm: &Vm, block: Block) -> Result<Proc> {
+    block.ok_or_else(|| vm.no_block_given())
+}
+
+/// A String that is US-ASCII if it can be, as names and descriptions are.
+pub(crate) fn plain_str(vm: &Vm, text: &str) -> Str {
+    Str::from_bytes(vm, text.as_bytes(), if text.is_ascii() { Encoding::US_ASCII } else { Encoding::UTF_8 })
+}
+
+/// Gives a warning only where `$VERBOSE` is true.
+pub fn warn_if_verbose(vm: &Vm, message: impl AsRef<str>) -> Result<()> {
+    if vm.global("$VERBOSE").get(vm)?.is_truthy() { vm.warn(message) } else { Ok(()) }
+}

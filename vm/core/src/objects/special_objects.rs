@@ -1,0 +1,91 @@
+//! nil, true, false, and the top-level object.
+
+use super::method_table::{Definitions, set_visibility};
+use super::plain_str;
+use jacinth_runtime::{Block, Builtin, Rest, Result, Str, Symbol, Value, Visibility, Vm, ruby_class};
+
+pub(super) fn define(vm: &Vm) {
+    for (class, text) in [(Builtin::NilClass, ""), (Builtin::TrueClass, "true"), (Builtin::FalseClass, "false")] {
+        vm.init_ivar(vm.class(class), "%text", plain_str(vm, text).value().freeze());
+        vm.class(class).define_natives(vm, Constants::METHODS);
+    }
+    Nil::define(vm);
+    vm.singleton_class(vm.main()).into_iter().for_each(|singleton| singleton.define_natives(vm, Main::METHODS));
+}
+
+#[ruby_class("NilClass")]
+impl Constants {
+    #[method]
+    fn to_s(vm: &Vm, this: Value) -> Value {
+        vm.ivar(vm.class_of(this), "%text")
+    }
+
+    #[method]
+    fn inspect(vm: &Vm, this: Value) -> Str {
+        plain_str(vm, &vm.describe_type(this))
+    }
+
+    #[method("&")]
+    fn and(this: bool, other: bool) -> bool {
+        this && other
+    }
+
+    #[method("|")]
+    fn or(this: bool, other: bool) -> bool {
+        this || other
+    }
+
+    #[method("^")]
+    fn xor(this: bool, other: bool) -> bool {
+        this != other
+    }
+
+    #[method("===", intrinsic = Identical)]
+    fn case_equal(this: Value, other: Value) -> bool {
+        this == other
+    }
+}
+
+#[ruby_class("NilClass")]
+impl Nil {
+    #[method("nil?", intrinsic = IsNil)]
+    fn is_nil() -> bool {
+        true
+    }
+
+    #[method("=~")]
+    fn matches(_other: Value) {}
+}
+
+#[ruby_class("Object")]
+impl Main {
+    #[method(alias = "inspect")]
+    fn to_s() -> &'static str {
+        "main"
+    }
+
+    #[method(private)]
+    fn include(vm: &Vm, modules: Rest<'_>) -> Result<Value> {
+        vm.call(vm.class(Builtin::Object), "include", modules)
+    }
+
+    #[method(private)]
+    fn public(vm: &Vm, names: Rest<'_>) -> Result<Value> {
+        set_visibility(vm, vm.class(Builtin::Object), names, Visibility::Public)
+    }
+
+    #[method(private)]
+    fn private(vm: &Vm, names: Rest<'_>) -> Result<Value> {
+        set_visibility(vm, vm.class(Builtin::Object), names, Visibility::Private)
+    }
+
+    #[method(private)]
+    fn define_method(vm: &Vm, name: Symbol, body: Option<Value>, block: Block) -> Result<Symbol> {
+        super::method_table::define_from(vm, vm.class(Builtin::Object), name, Visibility::Public, body, block)
+    }
+
+    #[method(private)]
+    fn ruby2_keywords(vm: &Vm, names: Rest<'_>) -> Result<()> {
+        Definitions::ruby2_keywords(vm, vm.class(Builtin::Object), names)
+    }
+}
