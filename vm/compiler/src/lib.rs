@@ -1,6 +1,31 @@
 //! Compiles Ruby source to bytecode, by way of prism's tree. It knows no heap and no runtime.
+#![forbid(unsafe_code)]
 
+/// Matches a node against `as_*_node` casts, in order.
+macro_rules! on {
+    ($node:expr, { $($cast:ident($name:pat) => $body:expr,)* _ => $otherwise:expr $(,)? }) => {
+        $(if let Some($name) = $node.$cast() { $body } else)* { $otherwise }
+    };
+}
+
+mod assign;
+mod call;
+mod control;
+mod defined;
+mod diagnostic;
+mod emit;
+mod expression;
+mod literal;
+mod pattern;
+mod scan;
+mod scope;
+
+use emit::Compiler;
 use jacinth_bytecode::{Name, Program};
+use ruby_prism::{ScopeForwardingFlag, Version};
+
+/// How deeply expressions may nest.
+pub const MAX_DEPTH: usize = 2500;
 
 #[derive(Default)]
 pub struct Options<'a> {
@@ -18,6 +43,37 @@ pub struct Options<'a> {
 }
 
 /// The error is a message with the faulty source marked.
-pub fn compile(_source: &[u8], _options: &Options<'_>) -> Result<Program, String> {
-    Err(String::new())
+pub fn compile(source: &[u8], options: &Options<'_>) -> Result<Program, String> {
+    let path = String::from_utf8_lossy(options.path);
+    let line = if options.line == 0 && options.outer.is_none() { 1 } else { options.line };
+    let mut prism =
+        ruby_prism::Options::default().filepath(&path).line(line).version(Version::CRuby4_0).main_script(options.main);
+    if let Some(encoding) = options.encoding {
+        prism = prism.encoding(encoding);
+    }
+    if let Some(outer) = &options.outer {
+        let names = || outer.iter().flatten();
+        let forwarding = [
+            (scope::REST, ScopeForwardingFlag::Positionals),
+            (scope::KEYWORDS, ScopeForwardingFlag::Keywords),
+            (scope::BLOCK_PARAM, ScopeForwardingFlag::Block),
+        ];
+        let forwarding =
+            forwarding.into_iter().filter(|(hidden, _)| names().any(|name| **name == **hidden)).map(|(_, flag)| flag);
+        let visible = names().filter(|name| !name.starts_with(b"%")).map(|name| name.to_vec());
+        prism =
+            prism.scopes(vec![ruby_prism::Scope::default().locals(visible.collect()).forwarding(forwarding.collect())]);
+    }
+    let prism = prism.build();
+    let parsed = ruby_prism::parse_with_options(source, &prism);
+    if parsed.errors().next().is_some() {
+        return Err(diagnostic::render(&parsed, &path, line));
+    }
+    let mut compiler = Compiler::new(options, parsed.frozen_string_literals());
+    compiler.program(&parsed.node());
+    if let Some((line, problem)) = compiler.error {
+        return Err(format!("{path}:{line}: {problem}"));
+    }
+    let declared = diagnostic::declared_encoding(source);
+    Ok(Program::new(options.path, declared.or(options.encoding).unwrap_or("UTF-8"), options.core, compiler.bodies))
 }
