@@ -301,7 +301,7 @@ impl<'pr> Compiler<'_, 'pr> {
     }
 
     /// Runs `cleanup` after `body`, however that ends.
-    fn ensure(&mut self, cleanup: Cleanup<'pr>, body: impl FnOnce(&mut Self)) {
+    fn ensure(&mut self, cleanup: Cleanup<'pr>, body: Box<dyn FnOnce(&mut Self) + '_>) {
         let (caught, handler, end) = (self.temp(), self.label(), self.label());
         self.protect(cleanup);
         self.scoped(body);
@@ -320,7 +320,7 @@ impl<'pr> Compiler<'_, 'pr> {
     /// Runs `body` with `$!` set to `caught`.
     fn handling(&mut self, caught: Reg, body: impl FnOnce(&mut Self)) {
         let saved = self.fresh(|this, saved| this.service(Service::EnterHandler, saved, |this| this.push_copy(caught)));
-        self.ensure(Cleanup::LeaveHandler(saved), body);
+        self.ensure(Cleanup::LeaveHandler(saved), Box::new(body));
     }
 
     /// `clauses` gets the exception, and jumps to the label once it has handled it.
@@ -395,7 +395,7 @@ impl<'pr> Compiler<'_, 'pr> {
             );
         };
         match node.ensure_clause().and_then(|clause| clause.statements()) {
-            Some(cleanup) => self.ensure(Cleanup::Ensure(cleanup.as_node()), guarded),
+            Some(cleanup) => self.ensure(Cleanup::Ensure(cleanup.as_node()), Box::new(guarded)),
             None => guarded(self),
         }
     }
