@@ -82,7 +82,7 @@ pub(super) fn equal(vm: &Vm, left: Value, right: Value) -> Result<bool> {
 
 #[ruby_class("Primitive")]
 impl Coercion {
-    #[method(singleton, hidden)]
+    #[method(hidden)]
     fn coerce_binary(vm: &Vm, left: Value, operator: Symbol, right: Value) -> Result<Value> {
         coerced(vm, left, operator, right)?.map_or_else(
             || Err(vm.type_error(format!("{} can't be coerced into {}", describe(vm, right)?, vm.class_name_of(left)))),
@@ -90,18 +90,18 @@ impl Coercion {
         )
     }
 
-    #[method(singleton, hidden)]
+    #[method(hidden)]
     fn coerce_relation(vm: &Vm, left: Value, operator: Symbol, right: Value) -> Result<Value> {
         coerced(vm, left, operator, right)?.and_then(Value::non_nil).ok_or_else(|| comparison_error(vm, left, right))
     }
 
-    #[method(singleton, hidden)]
+    #[method(hidden)]
     fn coerce_comparison(vm: &Vm, left: Value, right: Value) -> Result<Value> {
         comparison(vm, left, right)
     }
 
     /// The implicit conversion by `to_int`.
-    #[method(singleton, hidden)]
+    #[method(hidden)]
     fn implicit_integer(number: Integer) -> Integer {
         number
     }

@@ -323,13 +323,13 @@ impl Methods {
 #[ruby_class("Primitive")]
 impl Primitives {
     /// The whole number nearest to `top / bottom`; `bottom` is positive.
-    #[method(singleton, hidden)]
+    #[method(hidden)]
     fn round_quotient(vm: &Vm, top: Integer, bottom: Integer, keywords: Keywords) -> Result<BigInt> {
         Ok(integer::divide_rounding(&top.to_big(), &bottom.to_big(), Rounding::half(vm, keywords)?))
     }
 
     /// How many values a walk from `first` to `last` by `step` has, allowing for rounding errors. It may be infinite.
-    #[method(singleton, hidden)]
+    #[method(hidden)]
     fn float_step_count(first: f64, last: f64, step: f64) -> f64 {
         if step.is_infinite() {
             return f64::from(if step > 0.0 { first <= last } else { first >= last });

@@ -43,12 +43,12 @@ fn frozen(vm: &Vm, text: &OsStr) -> Value {
 
 #[ruby_class("Primitive")]
 impl Primitives {
-    #[method(singleton, hidden)]
+    #[method(hidden)]
     fn env_get(vm: &Vm, name: Str) -> Result<Option<Value>> {
         Ok(variable(vm, checked(vm, name, "name")?).map(|value| frozen(vm, &value)))
     }
 
-    #[method(singleton, hidden)]
+    #[method(hidden)]
     fn env_set(vm: &Vm, name: Str, value: Nilable<Str>) -> Result<()> {
         let (key, variables) = (checked(vm, name, "name")?, &vm.extension::<Environment>().0);
         match value.0.map(|value| checked(vm, value, "value")).transpose()? {
@@ -65,7 +65,7 @@ impl Primitives {
         Ok(())
     }
 
-    #[method(singleton, hidden)]
+    #[method(hidden)]
     fn env_names(vm: &Vm) -> Array {
         Array::collect(vm, vm.extension::<Environment>().0.borrow().keys().map(|name| frozen(vm, name)))
     }

@@ -2,12 +2,16 @@
 
 mod encoding;
 mod escape;
-mod string;
+mod format;
+mod match_data;
+pub(crate) mod regexp;
+pub(crate) mod string;
 mod symbol;
 
 pub use encoding::{default_external, default_internal, encoding_object, to_encoding};
 pub(crate) use encoding::{encode_char, require_ascii_compatible};
 pub use escape::inspect;
+pub use format::format;
 use jacinth_runtime::{CoreHooks, Vm};
 pub use string::compare;
 pub use symbol::{inspect_symbol, is_plain_key};
@@ -16,9 +20,12 @@ pub(crate) fn define(vm: &Vm) {
     encoding::define(vm);
     string::define(vm);
     symbol::define(vm);
+    regexp::define(vm);
+    match_data::Methods::define(vm);
+    format::define(vm);
     vm.core_hooks.get_or_init(|| CoreHooks {
-        regexp: |vm, _, _| Err(vm.not_implemented("regexps are not available")),
-        match_part: |_, data, _| Ok(data),
+        regexp: |vm, source, options| Ok(regexp::Regexp::new(vm, source, options)?.value().freeze()),
+        match_part: match_data::part,
         encoding: encoding_object,
     });
 }
