@@ -267,6 +267,10 @@ impl Code {
         }
     }
 
+    pub fn has_run(self) -> bool {
+        self.caches.get().is_some()
+    }
+
     pub fn encoding(self) -> Encoding {
         if &*self.program.encoding == "UTF-8" {
             Encoding::UTF_8

@@ -43,19 +43,31 @@ pub(crate) unsafe extern "C" fn enter(
         // SAFETY: the machine code takes the same arguments.
         return unsafe { entry(vm, code, this, params, block) };
     }
-    let body = code.body();
-    with_frame(vm, code, |frame| {
-        let env = block.as_proc().filter(|_| body.is_closure()).map_or(Value::NIL, Proc::env);
-        // SAFETY: the frame has the fixed registers and one for each parameter, and the caller passes as many values.
-        unsafe {
-            frame.registers.cast::<[Value; 3]>().write([this, block, env]);
-            (0..body.params.slots()).for_each(|index| {
-                frame.registers.add(usize::from(FIRST_PARAM) + index).write_volatile(*params.add(index))
-            });
-        }
-        vm.poll()?;
-        run(vm, frame, 0)
-    })
+    // SAFETY: the caller's promise.
+    unsafe { vm.interpret(code, this, params, block) }
+}
+
+impl Vm {
+    /// Runs `code` in the interpreter, whether or not it has been compiled.
+    ///
+    /// # Safety
+    /// `params` points to one value for each parameter.
+    #[inline(always)]
+    pub unsafe fn interpret(&self, code: Code, this: Value, params: *const Value, block: Value) -> Result<Value> {
+        let body = code.body();
+        with_frame(self, code, |frame| {
+            let env = block.as_proc().filter(|_| body.is_closure()).map_or(Value::NIL, Proc::env);
+            // SAFETY: the frame has the fixed registers and one for each parameter, and the caller passes as many values.
+            unsafe {
+                frame.registers.cast::<[Value; 3]>().write([this, block, env]);
+                (0..body.params.slots()).for_each(|index| {
+                    frame.registers.add(usize::from(FIRST_PARAM) + index).write_volatile(*params.add(index))
+                });
+            }
+            self.poll()?;
+            run(self, frame, 0)
+        })
+    }
 }
 
 #[cold]

@@ -280,6 +280,11 @@ impl Vm {
         }
     }
 
+    /// How many bytes of stack are left.
+    pub fn stack_room(&self) -> usize {
+        stack_pointer().saturating_sub(self.current_fiber().limit())
+    }
+
     /// A safepoint: checks the stack, lets other threads run, and delivers interrupts.
     #[inline(always)]
     pub fn poll(&self) -> Result<()> {
