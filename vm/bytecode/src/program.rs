@@ -61,7 +61,8 @@ impl Program {
 
     /// Opens a core program that [`Program::store`] wrote during this build.
     pub fn open_core(stored: &'static [u8]) -> Program {
-        let (path, bodies): (&[u8], Vec<(&[u8], &[u8])>) =
+        type Bytes = &'static [u8];
+        let (path, bodies): (Bytes, Vec<(Bytes, Bytes)>) =
             postcard::from_bytes(stored).expect("this build stored the program");
         let bodies = bodies.into_iter().map(|(name, stored)| Slot { name: name.into(), stored, body: OnceCell::new() });
         Program { path: path.into(), encoding: "UTF-8".into(), is_core: true, bodies: bodies.collect() }

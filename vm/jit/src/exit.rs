@@ -149,8 +149,8 @@ pub unsafe extern "C" fn leave(
 ) -> Result<Value> {
     let exit = &unit.payload().exits[exit];
     // SAFETY: a call's outcome is zero or a value.
-    let outcome =
-        exit.after_call.then(|| if detail == 0 { Err(Unwind) } else { Ok(unsafe { Value::from_bits(detail) }) });
+    let result = || if detail == 0 { Err(Unwind) } else { Ok(unsafe { Value::from_bits(detail) }) };
+    let outcome = exit.after_call.then(result);
     match outcome {
         Some(Err(unwind))
             if exit.frames.iter().all(|frame| frame.code.body().handlers_at(frame.pc).next().is_none()) =>

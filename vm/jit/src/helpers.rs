@@ -65,7 +65,7 @@ pub extern "C" fn call(
     receiver: Value,
     raw: &Args<'_>,
 ) -> Result<Value> {
-    site.call(vm, code, this, Lookup::Ordinary, receiver, raw.values(), raw.block)
+    site.call(vm, (code, this, Lookup::Ordinary), receiver, raw.values(), raw.block)
 }
 
 pub extern "C" fn call_super(
@@ -76,7 +76,7 @@ pub extern "C" fn call_super(
     receiver: Value,
     raw: &Args<'_>,
 ) -> Result<Value> {
-    site.call(vm, code, this, Lookup::Super, receiver, raw.values(), raw.block)
+    site.call(vm, (code, this, Lookup::Super), receiver, raw.values(), raw.block)
 }
 
 pub extern "C" fn call_block(

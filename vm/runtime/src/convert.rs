@@ -95,7 +95,8 @@ macro_rules! into_value {
 }
 
 into_value! {
-    Value, bool, i32, Symbol, Str, Array, Hash, Module, Proc, Range, Foreign, Env => |_vm, this| this.into();
+    Value => |_vm, this| this;
+    bool, i32, Symbol, Str, Array, Hash, Module, Proc, Range, Foreign, Env => |_vm, this| this.into();
     () => |_vm, _this| Value::NIL;
     i64 => |vm, this| vm.integer(this);
     u8, u16, u32 => |vm, this| vm.integer(this.into());

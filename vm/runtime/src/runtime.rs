@@ -41,6 +41,8 @@ pub struct CoreHooks {
     pub encoding: fn(&Vm, Encoding) -> Value,
 }
 
+pub type CallbackHandler = fn(&Vm, u64) -> u64;
+
 /// One Ruby world. Only the thread that holds its lock may touch anything but the lock.
 pub struct Runtime {
     pub(crate) collector: Collector,
@@ -73,7 +75,7 @@ pub struct Runtime {
     /// Buffered output sets it, so that output stays in program order.
     pub before_crossing: Cell<Option<fn(&Vm)>>,
     /// Answers a reply that is not the one a [job](Vm::blocking) waits for, such as a callback, with the next message.
-    pub on_callback: Cell<Option<fn(&Vm, u64) -> u64>>,
+    pub on_callback: Cell<Option<CallbackHandler>>,
     pub stats: Stats,
 }
 

@@ -67,10 +67,8 @@ fn assemble(
     builder.seal_all_blocks();
     builder.finalize(isa.frontend_config());
     let id = module.declare_anonymous_function(&context.func.signature).map_err(|error| error.to_string())?;
-    module
-        .define_function(id, &mut context)
-        .and_then(|()| module.finalize_definitions())
-        .map_err(|error| format!("{error:?}"))?;
+    module.define_function(id, &mut context).map_err(|error| format!("{error:?}"))?;
+    module.finalize_definitions().map_err(|error| error.to_string())?;
     Ok(Text { address: module.get_finalized_function(id) as usize, module: Some(module) })
 }
 

@@ -104,7 +104,7 @@ impl<'a> Builder<'a> {
             }
             Some(Direct::Pure { function, arguments, result }) => {
                 let mut inputs = vec![self.raw(function as usize)];
-                inputs.extend(call.args.iter().zip(arguments).map(|(&arg, form)| self.to_word(arg, form)));
+                inputs.extend(call.args.iter().zip(arguments).map(|(&arg, form)| self.word_for(arg, form)));
                 inputs.resize(3, inputs[0]);
                 let word = self.emit(Op::Call, Rep::Raw, &inputs);
                 self.read_word(word, result)
@@ -122,7 +122,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn to_word(&mut self, val: Val, form: Word) -> Val {
+    fn word_for(&mut self, val: Val, form: Word) -> Val {
         let rep = match form {
             Word::Nil => return self.raw(0),
             Word::Handle => return self.field(val, offset_of!(ForeignCell, handle) as i32, Rep::Raw),
@@ -169,7 +169,7 @@ impl<'a> Builder<'a> {
                 let passed: Vec<_> =
                     receiver.into_iter().chain(call.args.iter().copied().zip(forms.iter().copied())).collect();
                 for (&(val, form), index) in passed.iter().zip(0..) {
-                    let word = self.to_word(val, form);
+                    let word = self.word_for(val, form);
                     self.emit(Op::Store(WORDS + index * 8, Width::Word), Rep::Nothing, &[context, word]);
                 }
                 self.keep(

@@ -162,9 +162,7 @@ impl CallSite {
     pub fn call(
         &self,
         vm: &Vm,
-        code: Code,
-        this: Value,
-        lookup: Lookup,
+        (code, this, lookup): (Code, Value, Lookup),
         receiver: Value,
         values: &[Value],
         block: Block,
@@ -173,8 +171,8 @@ impl CallSite {
         if first.key == receiver.class_key() && self.is_current() {
             self.first.set(Link { hits: first.hits.wrapping_add(1), ..first });
             match (first.target, first.method) {
-                // SAFETY: linking found one argument for each parameter.
                 (Target::Plain(callee), _) => {
+                    // SAFETY: linking found one argument for each parameter.
                     return unsafe { callee.entry.get()(vm, callee, receiver, values.as_ptr(), block.into()) };
                 }
                 (Target::Native(function), Some(method)) => {
@@ -444,7 +442,7 @@ impl CallSite {
                 if self.name() != name {
                     self.rename(vm, name);
                 }
-                self.call(vm, code, Value::NIL, Lookup::Public, receiver, rest, None)
+                self.call(vm, (code, Value::NIL, Lookup::Public), receiver, rest, None)
             }
             _ => {
                 self.note_block(vm, code, block.code().map_or(Value::TRUE, Value::from));

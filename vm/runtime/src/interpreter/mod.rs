@@ -267,7 +267,7 @@ fn run(vm: &Vm, frame: &InterpretedFrame, start: Pc) -> Result<Value> {
             ($dst:expr, $site:expr, $lookup:expr, $receiver:expr) => {{
                 let (site, shape) = (site($site), site($site).shape());
                 let block = shape.block.and_then(|block| r.get(block).as_proc());
-                r.set($dst, attempt!(site.call(vm, code, r.get(SELF), $lookup, $receiver, r.span(shape.args), block)))
+                r.set($dst, attempt!(site.call(vm, (code, r.get(SELF), $lookup), $receiver, r.span(shape.args), block)))
             }};
         }
 

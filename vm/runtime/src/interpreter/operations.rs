@@ -43,7 +43,7 @@ impl CallSite {
             self.note(CallSite::STRING);
             return Ok(value);
         }
-        self.call(vm, code, value, Lookup::Ordinary, value, &[], None)
+        self.call(vm, (code, value, Lookup::Ordinary), value, &[], None)
     }
 }
 

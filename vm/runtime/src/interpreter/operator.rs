@@ -87,6 +87,6 @@ pub(super) fn answer(vm: &Vm, site: &CallSite, op: Operator, lhs: Value, rhs: Va
 impl CallSite {
     #[inline(never)]
     pub(super) fn call_operator(&self, vm: &Vm, code: Code, this: Value, lhs: Value, rhs: Value) -> Result<Value> {
-        self.call(vm, code, this, Lookup::Ordinary, lhs, &[rhs], None)
+        self.call(vm, (code, this, Lookup::Ordinary), lhs, &[rhs], None)
     }
 }

@@ -77,13 +77,15 @@ impl Doorbell {
     }
 }
 
+pub type InterruptMask = fn(&Vm, Value, bool) -> bool;
+
 /// The payload of a Thread. What only the core library needs, it keeps in hidden variables.
 pub struct ThreadData {
     pub doorbell: Arc<Doorbell>,
     /// Exceptions and [`Jump`](crate::Jump)s that other threads have sent.
     pub interrupts: RefCell<VecDeque<Value>>,
     /// Says whether an interrupt must wait, given whether the thread is at a blocking operation.
-    pub defers: Cell<Option<fn(&Vm, Value, bool) -> bool>>,
+    pub defers: Cell<Option<InterruptMask>>,
     pub is_alive: Cell<bool>,
     pub is_sleeping: Cell<bool>,
     /// Woken when the thread ends.
