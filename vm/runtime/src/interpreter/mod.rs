@@ -1,6 +1,6 @@
 //! The register interpreter. It also gathers the profile that the optimiser works from.
 //!
-//! Each Ruby frame is one native frame, with its registers on the native stack, so interpreted, compiled and native
+//! Each Ruby frame is one native frame, with its registers on the native stack unless they are many, so interpreted, compiled and native
 //! methods call each other alike. Registers start out unwritten: the compiler never reads one before writing it.
 
 mod definition;
@@ -90,16 +90,12 @@ fn with_frame(vm: &Vm, code: Code, action: impl FnOnce(&InterpretedFrame) -> Res
         vm.frame.set(frame.frame.previous);
         result
     };
-    match usize::from(code.body().registers) {
-        0..=20 => enter(MaybeUninit::<[Value; 20]>::uninit().as_mut_ptr().cast()),
-        21..=96 => on_larger_stack(enter),
-        count => enter(vm.allocate_storage(jacinth_heap::Space::Values, count * size_of::<Value>()) as *mut Value),
-    }
-}
-
-#[inline(never)]
-fn on_larger_stack(enter: impl FnOnce(*mut Value) -> Result<Value>) -> Result<Value> {
-    enter(MaybeUninit::<[Value; 96]>::uninit().as_mut_ptr().cast())
+    let mut few = MaybeUninit::<[Value; 24]>::uninit();
+    let registers = match usize::from(code.body().registers) {
+        0..=24 => few.as_mut_ptr().cast(),
+        count => vm.allocate_storage(jacinth_heap::Space::Values, count * size_of::<Value>()) as *mut Value,
+    };
+    enter(registers)
 }
 
 impl InterpretedFrame {
@@ -250,6 +246,8 @@ fn run(vm: &Vm, frame: &InterpretedFrame, start: Pc) -> Result<Value> {
     let at = |pc: Pc| first.wrapping_add(pc as usize);
     // SAFETY: the compiler names only sites that the body has.
     let site = |index: u32| -> &CallSite { unsafe { caches.calls.get_unchecked(index as usize) } };
+    // SAFETY: every body ends in an instruction that does not fall through, and jumps stay inside it.
+    let fetch = |instr: *const Instr| unsafe { &*instr };
     let mut next = at(start);
     loop {
         macro_rules! attempt {
@@ -270,15 +268,39 @@ fn run(vm: &Vm, frame: &InterpretedFrame, start: Pc) -> Result<Value> {
                 r.set($dst, attempt!(site.call(vm, (code, r.get(SELF), $lookup), $receiver, r.span(shape.args), block)))
             }};
         }
+        // An operator is often followed by a branch on its result, and so saves that a dispatch.
+        macro_rules! operator {
+            ($op:expr, $dst:expr, $lhs:expr, $rhs:expr, $site:expr) => {{
+                let (site, lhs, rhs) = (site($site), $lhs, $rhs);
+                let value = match operator::answer(vm, site, $op, lhs, rhs) {
+                    Some(value) => value,
+                    None => attempt!(site.call_operator(vm, code, r.get(SELF), lhs, rhs)),
+                };
+                r.set($dst, value);
+                if let Instr::Branch { test: Test::Falsy, src, target } = *fetch(next)
+                    && src == $dst
+                {
+                    next = if value.is_truthy() { next.wrapping_add(1) } else { at(target) };
+                }
+            }};
+        }
 
         frame.frame.place.set(next as usize);
-        // SAFETY: every body ends in an instruction that does not fall through, and jumps stay inside it.
-        let instr = unsafe { &*next };
+        let instr = fetch(next);
         next = next.wrapping_add(1);
         match *instr {
             Instr::Move { dst, src } => r.set(dst, r.get(src)),
             Instr::Load { dst, value } => r.set(dst, vm.special(value)),
-            Instr::LoadInt { dst, value } => r.set(dst, value),
+            Instr::LoadInt { dst, value } => {
+                r.set(dst, value);
+                if let Instr::Operator { op, dst: result, lhs, rhs, site: index } = *fetch(next)
+                    && rhs == dst
+                {
+                    frame.frame.place.set(next as usize);
+                    next = next.wrapping_add(1);
+                    operator!(op, result, r.get(lhs), Value::from(value), index);
+                }
+            }
             Instr::LoadLiteral { dst, literal } => r.set(dst, attempt!(code.literal(vm, literal))),
             Instr::CopyLiteral { dst, literal } => r.set(dst, vm.copy_literal(attempt!(code.literal(vm, literal)))),
             Instr::NewEnv {} => {
@@ -308,13 +330,7 @@ fn run(vm: &Vm, frame: &InterpretedFrame, start: Pc) -> Result<Value> {
             }
             Instr::Call { dst, receiver, site: index } => call!(dst, index, Lookup::Ordinary, r.get(receiver)),
             Instr::Super { dst, site: index } => call!(dst, index, Lookup::Super, r.get(SELF)),
-            Instr::Operator { op, dst, lhs, rhs, site: index } => {
-                let (site, lhs, rhs) = (site(index), r.get(lhs), r.get(rhs));
-                match operator::answer(vm, site, op, lhs, rhs) {
-                    Some(value) => r.set(dst, value),
-                    None => r.set(dst, attempt!(site.call_operator(vm, code, r.get(SELF), lhs, rhs))),
-                }
-            }
+            Instr::Operator { op, dst, lhs, rhs, site: index } => operator!(op, dst, r.get(lhs), r.get(rhs), index),
             Instr::Yield { dst, block, site: index } => {
                 r.set(dst, attempt!(site(index).call_block(vm, code, r.get(block), r.span(site(index).shape().args))));
             }
