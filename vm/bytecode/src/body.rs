@@ -71,6 +71,9 @@ pub struct Params {
     pub refuses_keywords: bool,
     /// As a proc, the body spreads a single Array argument over its parameters.
     pub spreads: bool,
+    /// A block of core Ruby, written `|packed|` or `|packed, several = false|`. Unless there is exactly one argument,
+    /// the first parameter gets an Array of them, or nil for none, and the second gets a true value.
+    pub packs: bool,
 }
 
 impl Params {

@@ -301,14 +301,11 @@ impl<'pr> Compiler<'_, 'pr> {
         dst: Reg,
     ) -> bool {
         let contents = |this: &mut Self, result| this.optional(body.as_ref(), result);
-        self.closure(
-            names(locals),
-            Signature::of(params.as_ref()),
-            &[params.as_ref(), body.as_ref()],
-            contents,
-            lambda,
-            dst,
-        )
+        let mut signature = Signature::of(params.as_ref());
+        signature.params.packs =
+            self.options.core && signature.params.names.first().is_some_and(|name| **name == *b"packed");
+        signature.params.spreads &= !signature.params.packs;
+        self.closure(names(locals), signature, &[params.as_ref(), body.as_ref()], contents, lambda, dst)
     }
 
     fn closure(

@@ -15,6 +15,7 @@ pub enum Source {
     /// The parameter takes its default.
     Absent,
     Nil,
+    True,
     Rest(Range<usize>),
     /// A new Hash of these keywords.
     Keywords(Vec<(Value, usize)>),
@@ -38,6 +39,10 @@ pub(crate) const STACK_PARAMS: usize = 12;
 fn distribute(params: &Params, count: usize, mut bind: impl FnMut(Source)) {
     let (required, optional, post) =
         (usize::from(params.required), usize::from(params.optional), usize::from(params.post));
+    if params.packs && count != 1 {
+        bind(if count == 0 { Source::Nil } else { Source::Rest(0..count) });
+        return (0..optional).for_each(|_| bind(Source::True));
+    }
     let or_nil = |index| if index < count { Source::Argument(index) } else { Source::Nil };
     let spare = count.saturating_sub(required + post);
     let given = spare.min(optional);
@@ -62,7 +67,7 @@ impl Plan {
         let mut given: Vec<_> = keywords.iter().copied().zip(count..).collect();
         let as_hash = !given.is_empty() && !params.takes_keywords();
         let total = count + usize::from(as_hash);
-        if (strict && !fits(params, total)) || (as_hash && (params.rest || params.refuses_keywords)) {
+        if (strict && !fits(params, total)) || (as_hash && (params.rest || params.packs || params.refuses_keywords)) {
             return None;
         }
         let mut sources = Vec::with_capacity(params.slots());
@@ -98,6 +103,7 @@ impl Source {
             Source::Argument(index) => values[*index],
             Source::Absent => Value::UNDEFINED,
             Source::Nil => Value::NIL,
+            Source::True => Value::TRUE,
             Source::Rest(range) => Array::from_slice(vm, &values[range.clone()]).into(),
             Source::Block => block.into(),
             Source::Keywords(pairs) => {

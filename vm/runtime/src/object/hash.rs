@@ -221,10 +221,15 @@ impl Hash {
     /// `Hash#[]=`: an unfrozen String key is copied.
     #[inline]
     pub fn insert(self, vm: &Vm, key: impl Into<Value>, value: impl Into<Value>) -> Result<()> {
-        self.store(vm, key.into(), value.into())
+        self.store(vm, key.into(), value.into(), true)
     }
 
-    fn store(self, vm: &Vm, mut key: Value, value: Value) -> Result<()> {
+    /// Like [`Hash::insert`], but never copies the key. For tables that do not outlive a change to it.
+    pub fn insert_as_is(self, vm: &Vm, key: Value, value: Value) -> Result<()> {
+        self.store(vm, key, value, false)
+    }
+
+    fn store(self, vm: &Vm, mut key: Value, value: Value, copies_strings: bool) -> Result<()> {
         let hash = self.hash_of(vm, key)?;
         if let Some(position) = self.find(vm, key, hash)? {
             let entry = &self.entries()[position];
@@ -236,6 +241,7 @@ impl Hash {
             return Err(vm.runtime_error("can't add a new key into hash during iteration"));
         }
         if let Some(text) = key.as_str()
+            && copies_strings
             && !key.is_frozen()
             && !self.is_by_identity()
             && vm.real_class_of(key) == vm.class(Builtin::String)
@@ -360,7 +366,7 @@ impl Hash {
     pub fn rehash(self, vm: &Vm) -> Result<()> {
         let former = self.dup(vm);
         self.clear();
-        former.iter().try_for_each(|(key, value)| self.store(vm, key, value))
+        former.iter().try_for_each(|(key, value)| self.insert(vm, key, value))
     }
 
     pub(crate) fn trace(self, tracer: &mut Tracer<'_>) {
