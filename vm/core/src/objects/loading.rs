@@ -18,7 +18,14 @@ use std::time::Duration;
 const PRESENT: [&str; 8] = ["complex", "enumerator", "fiber", "rational", "ruby2_keywords", "set", "thread", "monitor"];
 
 /// The constants that core Ruby defines on first use: their holder, their name, and the file under `ruby/lazy`.
-const LAZY_CONSTANTS: &[(Builtin, &str, &str)] = &[(Builtin::Object, "TOPLEVEL_BINDING", "toplevel_binding")];
+const LAZY_CONSTANTS: &[(Builtin, &str, &str)] = &[
+    (Builtin::Object, "Set", "set"),
+    (Builtin::Object, "TOPLEVEL_BINDING", "toplevel_binding"),
+    (Builtin::Enumerator, "ArithmeticSequence", "arithmetic_sequence"),
+    (Builtin::Enumerator, "Chain", "enumerator_combinations"),
+    (Builtin::Enumerator, "Lazy", "enumerator_lazy"),
+    (Builtin::Enumerator, "Product", "enumerator_combinations"),
+];
 
 type FeatureLoader = fn(&Vm) -> Result<()>;
 type FileLoader = fn(&Vm, &Path) -> Result<()>;

@@ -8,6 +8,7 @@ mod control;
 mod copying;
 mod eval;
 mod exception;
+mod fiber;
 mod kernel;
 mod loading;
 mod method_object;
@@ -21,6 +22,7 @@ mod special_objects;
 
 pub use control::make_exception;
 pub use loading::{add_load_path, add_require_extension, provide_feature, require};
+pub(crate) use names::{affixed, is_constant, is_identifier};
 pub use program::{Ending, VERSION, description, finish, set_script};
 pub use report::report_error;
 
@@ -41,6 +43,7 @@ pub(crate) fn define(vm: &Vm) {
     backtrace::define(vm);
     exception::define(vm);
     control::Control::define(vm);
+    fiber::define(vm);
     loading::define(vm);
     program::define(vm);
 
@@ -61,6 +64,6 @@ pub(crate) fn plain_str(vm: &Vm, text: &str) -> Str {
 }
 
 /// Gives a warning only where `$VERBOSE` is true.
-pub fn warn_if_verbose(vm: &Vm, message: impl AsRef<str>) -> Result<()> {
+pub(crate) fn warn_if_verbose(vm: &Vm, message: impl AsRef<str>) -> Result<()> {
     if vm.global("$VERBOSE").get(vm)?.is_truthy() { vm.warn(message) } else { Ok(()) }
 }

@@ -2,12 +2,12 @@
 
 use jacinth_runtime::{Result, Symbol, Value, Vm};
 
-pub(super) fn is_identifier(name: &[u8]) -> bool {
+pub(crate) fn is_identifier(name: &[u8]) -> bool {
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
     name.first().is_some_and(|first| !first.is_ascii_digit()) && name.iter().all(is_word)
 }
 
-pub(super) fn is_constant(name: &[u8]) -> bool {
+pub(crate) fn is_constant(name: &[u8]) -> bool {
     is_identifier(name) && String::from_utf8_lossy(name).starts_with(char::is_uppercase)
 }
 

@@ -1,0 +1,48 @@
+# Composing and currying procs and methods.
+
+class Proc
+  def >>(other)
+    Proc.__check_callable(other)
+    chained = proc { |*args, &block| other.call(call(*args, &block)) }
+    chained = ->(*args, &block) { other.call(call(*args, &block)) } if lambda?
+    chained.ruby2_keywords
+  end
+
+  def <<(other)
+    Proc.__check_callable(other)
+    chained = ->(*args, &block) { call(other.call(*args, &block)) }
+    chained = proc { |*args, &block| call(other.call(*args, &block)) } if Proc === other && !other.lambda?
+    chained.ruby2_keywords
+  end
+
+  def curry(count = nil)
+    required = arity < 0 ? -arity - 1 : arity
+    return __curry(required, []) if count.nil?
+
+    count = Primitive.to_index(count)
+    if lambda?
+      kinds = parameters.map(&:first)
+      most = required + kinds.count(:opt) unless kinds.include?(:rest)
+      if count < required || (most && count > most)
+        expected = most ? [required, most].uniq.join('..') : "#{required}+"
+        raise ArgumentError, "wrong number of arguments (given #{count}, expected #{expected})"
+      end
+    end
+    __curry(count, [])
+  end
+
+  def __curry(count, held)
+    step = ->(*args) { held.size + args.size < count ? __curry(count, held + args) : call(*held, *args) }
+    lambda? ? step : proc { |*args| step.call(*args) }
+  end
+
+  def self.__check_callable(other)
+    raise TypeError, 'callable object is expected' unless Proc === other || other.respond_to?(:call, true)
+  end
+end
+
+class Method
+  def >>(other) = to_proc >> other
+  def <<(other) = to_proc << other
+  def curry(count = nil) = to_proc.curry(count)
+end

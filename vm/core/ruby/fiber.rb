@@ -1,0 +1,57 @@
+# Making fibers, and their storage. Switching between them is native.
+
+class Fiber
+  def initialize(blocking: false, storage: true, &block)
+    raise ArgumentError, 'tried to create Proc object without a block' unless block
+
+    Primitive.set_fiber_body(self, block)
+    @block = block
+    @blocking = blocking
+    @storage = true.equal?(storage) ? Fiber.current.__storage&.dup : __checked_storage(storage)
+  end
+
+  def blocking? = @block.nil? || (@blocking ? true : false)
+  def self.blocking? = current.blocking? && 1
+
+  def self.[](key) = current.__storage&.[](__key(key))
+
+  def self.[]=(key, value)
+    storage = current.__storage || current.__adopt({})
+    value.nil? ? storage.delete(__key(key)) : storage[__key(key)] = value
+  end
+
+  def self.__key(key)
+    return key if Symbol === key
+
+    String.try_convert(key)&.to_sym or raise TypeError, "wrong argument type #{key.class} (expected Symbol)"
+  end
+
+  def storage
+    __check_current
+    @storage.dup || {}
+  end
+
+  def storage=(storage)
+    __check_current
+    @storage = __checked_storage(storage)
+  end
+
+  def __storage = @storage
+  def __adopt(storage) = @storage = storage
+
+  # What `Thread#[]` reads.
+  def __locals = @locals ||= {}
+
+  def __check_current
+    raise ArgumentError, 'Fiber storage can only be accessed from the Fiber it belongs to' unless equal?(Fiber.current)
+  end
+
+  def __checked_storage(storage)
+    return if storage.nil?
+    raise ArgumentError, 'storage must be a hash' unless Hash === storage
+    raise FrozenError, 'storage must not be frozen' if storage.frozen?
+
+    storage.each_key { |key| raise TypeError, "wrong argument type #{key.class} (expected Symbol)" unless Symbol === key }
+    storage.compact
+  end
+end

@@ -1,0 +1,42 @@
+# The methods of BasicObject, Kernel and nil that call back into Ruby, or that compiled code should see through.
+
+class BasicObject
+  def !=(other) = self == other ? false : true
+end
+
+module Kernel
+  def !~(other) = self =~ other ? false : true
+
+  def tap
+    yield self
+    self
+  end
+
+  def then
+    return to_enum(:then) { 1 } unless block_given?
+
+    yield self
+  end
+  alias yield_self then
+
+  def loop
+    return to_enum(:loop) { Float::INFINITY } unless block_given?
+
+    begin
+      yield while true
+    rescue StopIteration => stop
+      stop.result
+    end
+  end
+  module_function :loop
+end
+
+class NilClass
+  def to_a = []
+  def to_h = {}
+  def to_i = 0
+  def to_f = 0.0
+  def to_r = Rational(0, 1)
+  def to_c = Complex(0, 0)
+  def rationalize(_tolerance = nil) = Rational(0, 1)
+end

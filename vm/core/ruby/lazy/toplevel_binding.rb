@@ -1,0 +1,3 @@
+# TOPLEVEL_BINDING.
+
+TOPLEVEL_BINDING = Primitive.empty_binding
