@@ -279,6 +279,7 @@ impl<'a> Builder<'a> {
             Source::Argument(index) => call.args[*index],
             Source::Absent => self.value(Value::UNDEFINED),
             Source::Nil => self.value(Value::NIL),
+            Source::True => self.boolean(true),
             Source::Block => block,
             Source::Rest(range) => self.new_array(&call.args[range.clone()]),
             Source::Keywords(pairs) => {
