@@ -115,7 +115,7 @@ impl<'pr> Compiler<'_, 'pr> {
         [&self.unit]
             .into_iter()
             .chain(self.outer.iter().rev())
-            .take_while(move |unit| std::mem::replace(&mut open, unit.body.is_closure()))
+            .take_while(move |unit| std::mem::replace(&mut open, unit.body.kind == BodyKind::Block))
     }
 
     /// The method, class body, file or `eval` that is being compiled.
