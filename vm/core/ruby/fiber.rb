@@ -39,8 +39,8 @@ class Fiber
   def __storage = @storage
   def __adopt(storage) = @storage = storage
 
-  # What `Thread#[]` reads.
-  def __locals = @locals ||= {}
+  # What `Thread#[]` reads. A thread keeps those of its first fiber itself.
+  def __locals = @block && (@locals ||= {})
 
   def __check_current
     raise ArgumentError, 'Fiber storage can only be accessed from the Fiber it belongs to' unless equal?(Fiber.current)

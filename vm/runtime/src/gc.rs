@@ -19,6 +19,8 @@ pub(crate) struct Collector {
     /// Kept for the life of the runtime.
     pinned: RefCell<Vec<Value>>,
     paused: Cell<u32>,
+    /// Only a request, or a full heap, starts a collection.
+    disabled: Cell<bool>,
     stress: Cell<bool>,
     stress_ticks: Cell<u64>,
 }
@@ -201,7 +203,7 @@ impl Vm {
             if ticks.is_multiple_of(1 + ticks / 20_000) {
                 self.collect(self.stats.get(Counter::MinorCollections) % 256 == 255 && ticks.is_multiple_of(2));
             }
-        } else if self.heap.wants_collection() {
+        } else if self.heap.wants_collection() && !self.collector.disabled.get() {
             self.collect(self.heap.wants_major_collection());
         }
     }
@@ -252,6 +254,11 @@ impl Vm {
         if stress {
             self.collect(false);
         }
+    }
+
+    /// `GC.disable` and `GC.enable`. Gives the former state.
+    pub fn set_gc_disabled(&self, disabled: bool) -> bool {
+        self.collector.disabled.replace(disabled)
     }
 
     pub fn gc_stress(&self) -> bool {

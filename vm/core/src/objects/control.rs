@@ -60,11 +60,7 @@ pub fn make_exception(vm: &Vm, args: &Args<'_>) -> Result<Value> {
 
 /// The tags that the running fiber is catching.
 fn open_tags(vm: &Vm) -> Array {
-    vm.ivar(vm.current_fiber(), "%tags").as_array().unwrap_or_else(|| {
-        let tags = Array::new(vm);
-        vm.init_ivar(vm.current_fiber(), "%tags", tags);
-        tags
-    })
+    super::hidden_list(vm, vm.current_fiber().into(), "%tags")
 }
 
 #[ruby_class("Kernel")]

@@ -19,7 +19,10 @@ const PRESENT: [&str; 8] = ["complex", "enumerator", "fiber", "rational", "ruby2
 
 /// The constants that core Ruby defines on first use: their holder, their name, and the file under `ruby/lazy`.
 const LAZY_CONSTANTS: &[(Builtin, &str, &str)] = &[
+    (Builtin::Object, "Monitor", "monitor"),
+    (Builtin::Object, "MonitorMixin", "monitor"),
     (Builtin::Object, "Set", "set"),
+    (Builtin::Object, "ThreadGroup", "thread_group"),
     (Builtin::Object, "TOPLEVEL_BINDING", "toplevel_binding"),
     (Builtin::Enumerator, "ArithmeticSequence", "arithmetic_sequence"),
     (Builtin::Enumerator, "Chain", "enumerator_combinations"),

@@ -11,6 +11,7 @@ mod exception;
 mod fiber;
 mod kernel;
 mod loading;
+mod memory;
 mod method_object;
 mod method_table;
 mod module;
@@ -19,6 +20,9 @@ mod program;
 mod reflection;
 mod report;
 mod special_objects;
+mod sync;
+mod thread;
+mod waiting;
 
 pub use control::make_exception;
 pub use loading::{add_load_path, add_require_extension, provide_feature, require};
@@ -26,7 +30,7 @@ pub(crate) use names::{affixed, is_constant, is_identifier};
 pub use program::{Ending, VERSION, description, finish, set_script};
 pub use report::report_error;
 
-use jacinth_runtime::{Block, Builtin, Encoding, MethodBody, Proc, Result, Str, Visibility, Vm};
+use jacinth_runtime::{Array, Block, Builtin, Encoding, MethodBody, Proc, Result, Str, Value, Visibility, Vm};
 
 pub(crate) fn define(vm: &Vm) {
     basic_object::BasicObject::define(vm);
@@ -44,6 +48,9 @@ pub(crate) fn define(vm: &Vm) {
     exception::define(vm);
     control::Control::define(vm);
     fiber::define(vm);
+    thread::define(vm);
+    sync::define(vm);
+    memory::define(vm);
     loading::define(vm);
     program::define(vm);
 
@@ -56,6 +63,15 @@ pub(crate) fn define(vm: &Vm) {
 /// The block of a method that cannot do without one.
 pub(crate) fn needed(vm: &Vm, block: Block) -> Result<Proc> {
     block.ok_or_else(|| vm.no_block_given())
+}
+
+/// The Array in one of `holder`'s hidden variables, made on first use.
+fn hidden_list(vm: &Vm, holder: Value, name: &'static str) -> Array {
+    vm.ivar(holder, name).as_array().unwrap_or_else(|| {
+        let list = Array::new(vm);
+        vm.init_ivar(holder, name, list);
+        list
+    })
 }
 
 /// A String that is US-ASCII if it can be, as names and descriptions are.

@@ -87,12 +87,7 @@ fn report_unless_quiet(vm: &Vm, error: Value) {
 }
 
 fn exit_handlers(vm: &Vm) -> Array {
-    let kernel = vm.class(Builtin::Kernel);
-    vm.ivar(kernel, "%at_exit").as_array().unwrap_or_else(|| {
-        let handlers = Array::new(vm);
-        vm.init_ivar(kernel, "%at_exit", handlers);
-        handlers
-    })
+    super::hidden_list(vm, vm.class(Builtin::Kernel).into(), "%at_exit")
 }
 
 /// Ends a program whose script gave `outcome`: runs its `at_exit` handlers, and reports what was not rescued.
@@ -107,7 +102,9 @@ pub fn finish(vm: &Vm, outcome: Result<Value>) -> Ending {
         }
     }
     vm.error_info.set(Value::NIL);
+    super::thread::end_others(vm);
     original.inspect(|&error| report_unless_quiet(vm, error));
+    super::memory::finalize_all(vm);
     last.map_or(Ending::Status(0), |error| ending_for(vm, error))
 }
 
