@@ -1,0 +1,145 @@
+//! The executable as a user meets it: options, loading, the ways a program ends, and bad input.
+
+use std::io::Write;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+
+struct Run {
+    out: String,
+    err: String,
+    /// Negative for a signal.
+    status: i32,
+}
+
+fn jacinth_in(folder: &Path, arguments: &[&str], input: &str) -> Run {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_jacinth"));
+    command.args(arguments).current_dir(folder).env_remove("RUBYLIB");
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Run { out: text(stdout), err: text(stderr), status: status.code().unwrap_or_else(|| -status.signal().unwrap()) }
+}
+
+fn jacinth(arguments: &[&str]) -> Run {
+    jacinth_in(Path::new(env!("CARGO_TARGET_TMPDIR")), arguments, "")
+}
+
+fn folder_with(name: &str, files: &[(&str, &str)]) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    for (path, text) in files {
+        std::fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
+        std::fs::write(folder.join(path), text).unwrap();
+    }
+    folder
+}
+
+#[track_caller]
+fn assert_prints(run: Run, expected: &str) {
+    assert_eq!((&*run.out, &*run.err, run.status), (expected, "", 0));
+}
+
+#[track_caller]
+fn assert_fails(run: Run, status: i32, complaint: &str) {
+    assert!(run.err.contains(complaint), "expected {complaint:?} in {:?}", run.err);
+    assert_eq!(run.status, status);
+}
+
+#[test]
+fn code_comes_from_lines_a_file_or_input() {
+    assert_prints(jacinth(&["-e", "a = 1", "-e", "p a, $0, ARGV", "x"]), "1\n\"-e\"\n[\"x\"]\n");
+    let folder = folder_with("sources", &[("script.rb", "p [$0, __FILE__, *ARGV]")]);
+    let run = jacinth_in(&folder, &["script.rb", "-v", "--stats"], "");
+    assert_prints(run, "[\"script.rb\", \"script.rb\", \"-v\", \"--stats\"]\n");
+    assert_prints(jacinth_in(&folder, &[], "p 2"), "2\n");
+    assert_prints(jacinth_in(&folder, &["-", "y"], "p ARGV"), "[\"y\"]\n");
+}
+
+#[test]
+fn a_script_may_have_a_byte_order_mark_and_crlf_lines() {
+    let folder = folder_with("windows", &[("script.rb", "\u{feff}puts <<~TEXT\r\n  é\r\nTEXT\r\np __LINE__\r\n")]);
+    assert_prints(jacinth_in(&folder, &["script.rb"], ""), "é\n4\n");
+}
+
+#[test]
+fn libraries_load_once() {
+    let files = [
+        ("lib/first.rb", "require_relative 'deep/second'; autoload :Late, 'late'; puts :first"),
+        ("lib/deep/second.rb", "require 'first'; puts :second"),
+        ("lib/late.rb", "Late = 3"),
+    ];
+    let code = "p require('first'), require('./lib/deep/second.rb'), Late, load('late.rb', true)";
+    let run = jacinth_in(&folder_with("libraries", &files), &["-Ilib", "-r", "first", "-e", code], "");
+    assert_prints(run, "second\nfirst\nfalse\nfalse\n3\ntrue\n");
+}
+
+#[test]
+fn version_and_warnings() {
+    assert!(jacinth(&["--version"]).out.starts_with("jacinth "));
+    assert_eq!(jacinth(&["-v"]).out, jacinth(&["-e", "puts RUBY_DESCRIPTION"]).out);
+    assert_prints(jacinth(&["-w", "-e", "p $VERBOSE, RUBY_ENGINE"]), "true\n\"jacinth\"\n");
+}
+
+#[test]
+fn counters_are_printed_and_readable() {
+    let run = jacinth(&["--stats", "-e", "GC.start; p Jacinth.stats[:major_collections]"]);
+    assert_eq!(run.out, "1\n");
+    assert!(run.err.lines().any(|line| line == "major_collections: 1"), "{}", run.err);
+}
+
+#[test]
+fn exit_handlers_run_last_first_and_may_change_the_status() {
+    let run = jacinth(&["-e", "at_exit { p $!.status; exit 4 }; at_exit { p 1 }; begin; exit 3; ensure; p 0; end"]);
+    assert_eq!((&*run.out, &*run.err, run.status), ("0\n1\n3\n", "", 4));
+    assert_fails(jacinth(&["-e", "abort 'no luck'"]), 1, "no luck\n");
+}
+
+#[test]
+fn other_threads_end_with_the_program() {
+    let code = "t = Thread.new { begin; sleep; ensure; puts :ended; end }; Thread.pass until t.stop?";
+    assert_prints(jacinth(&["-e", code]), "ended\n");
+}
+
+#[test]
+fn an_uncaught_error_shows_its_backtrace_and_cause() {
+    let run = jacinth(&["-e", "def inner = raise('low')", "-e", "(inner rescue raise IOError, 'high')"]);
+    let expected =
+        "-e:2:in '<main>': high (IOError)\n-e:1:in 'Object#inner': low (RuntimeError)\n\tfrom -e:2:in '<main>'\n";
+    assert_eq!((&*run.err, run.status), (expected, 1));
+}
+
+#[test]
+fn an_uncaught_signal_exception_ends_the_process_by_its_signal() {
+    assert_fails(jacinth(&["-e", "raise Interrupt"]), -2, "Interrupt");
+}
+
+#[test]
+fn a_syntax_error_is_marked_in_the_source() {
+    let run = jacinth(&["-e", "puts 1", "-e", "total = (1 +"]);
+    assert_eq!(run.out, "");
+    assert!(run.err.contains("total = (1 +") && run.err.contains('^'), "{}", run.err);
+    assert_fails(run, 1, "SyntaxError");
+}
+
+#[test]
+fn endless_recursion_is_an_error_with_a_short_report() {
+    for mode in ["--jit=off", "--jit=on"] {
+        let run = jacinth(&[mode, "-e", "def down(n) = down(n + 1) + 1; down(0)"]);
+        assert!(run.err.lines().count() < 20);
+        assert_fails(run, 1, "stack level too deep (SystemStackError)");
+    }
+}
+
+#[test]
+fn a_deadlock_is_an_error() {
+    assert_fails(jacinth(&["-e", "Thread.new { Queue.new.pop }.join"]), 1, "No live threads left. Deadlock?");
+}
+
+#[test]
+fn what_is_missing_is_named() {
+    assert_fails(jacinth(&["absent.rb"]), 1, "No such file or directory -- absent.rb (LoadError)");
+    assert_fails(jacinth(&["-r", "absent", "-e", "1"]), 1, "cannot load such file -- absent (LoadError)");
+    assert_fails(jacinth(&["--absent"]), 2, "--absent");
+    assert_fails(jacinth(&["--jit=maybe"]), 2, "eager");
+}

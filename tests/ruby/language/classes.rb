@@ -1,0 +1,115 @@
+require_relative '../helper'
+
+module Loud
+  def speak = super.upcase
+end
+
+module Polite
+  def speak = "please #{super}"
+end
+
+class Animal
+  @@count = 0
+  SOUND = 'hum'
+
+  def self.count = @@count
+  def initialize = @@count += 1
+  def speak = self.class::SOUND
+  def outweighs?(other) = weight > other.weight
+
+  protected
+
+  def weight = 1
+
+  private
+
+  attr_accessor :secret
+end
+
+class Dog < Animal
+  SOUND = 'woof'
+  include Polite
+  prepend Loud
+end
+
+test 'ancestors and super' do
+  assert_equal [Loud, Dog, Polite, Animal], Dog.ancestors.first(4)
+  assert_equal 'PLEASE WOOF', Dog.new.speak
+  assert_equal [true, false, nil], [Dog < Animal, Animal < Dog, Dog < String]
+  assert_equal [Dog], Animal.subclasses
+  assert Animal.count > 0
+end
+
+test 'visibility' do
+  assert_equal false, Dog.new.outweighs?(Animal.new)
+  assert_raises(NoMethodError, "protected method 'weight' called for an instance of Dog") { Dog.new.weight }
+  assert_raises(NoMethodError, "private method 'secret' called for an instance of Dog") { Dog.new.public_send(:secret) }
+  assert_equal %i[outweighs? speak weight], Animal.instance_methods(false).sort
+end
+
+test 'redefinition reaches a warm call' do
+  counter = Class.new { def step = 1 }
+  object = counter.new
+  total = 0
+  200.times do |index|
+    counter.class_eval { remove_method :step; def step = 2 } if index == 150
+    total += object.step
+  end
+  assert_equal 250, total
+end
+
+test 'hooks' do
+  log = []
+  parent = Class.new do
+    define_singleton_method(:inherited) { |_| log << :inherited }
+    define_singleton_method(:method_added) { |name| log << name }
+  end
+  mixin = Module.new { define_singleton_method(:included) { |_| log << :included } }
+  Class.new(parent) { include mixin; attr_reader :size }
+  assert_equal %i[inherited included size], log
+end
+
+test 'method_missing and respond_to_missing?' do
+  ghost = Class.new do
+    def method_missing(name, *args) = name.start_with?('get_') ? [name, args] : super
+    def respond_to_missing?(name, _) = name.start_with?('get_')
+  end.new
+  assert_equal [:get_a, [1]], ghost.method(:get_a).call(1)
+  assert_raises(NoMethodError) { ghost.other }
+end
+
+test 'define_method, aliases and Method objects' do
+  child = Class.new(Animal) do
+    define_method(:speak) { |times = 2| super() * times }
+    alias_method :talk, :speak
+  end
+  assert_equal 'humhum', child.new.talk
+  assert_equal 'hum', child.new.method(:speak).super_method.call
+  assert_equal 'woof', Animal.instance_method(:speak).bind(Dog.new).call
+  assert_raises(TypeError) { Animal.instance_method(:speak).bind(1) }
+end
+
+test 'constants by name' do
+  assert_equal 'woof', Object.const_get('Dog::SOUND')
+  assert_equal [true, false], [Dog.const_defined?(:String), Dog.const_defined?(:String, false)]
+  holder = Module.new { const_set(:HIDDEN, 1); private_constant :HIDDEN }
+  assert_raises(NameError) { holder::HIDDEN }
+end
+
+test 'dup and clone' do
+  original = Object.new
+  original.instance_variable_set(:@list, [1])
+  def original.extra = 1
+  original.freeze
+  assert_equal [true, true], [original.clone.frozen?, original.clone.respond_to?(:extra)]
+  assert_equal [false, false], [original.dup.frozen?, original.dup.respond_to?(:extra)]
+  assert original.dup.instance_variable_get(:@list).equal?(original.instance_variable_get(:@list))
+  assert_equal 'PLEASE WOOF', Dog.dup.new.speak
+end
+
+test 'Comparable' do
+  version = Struct.new(:number) { include Comparable; def <=>(other) = number <=> other.number }
+  low, high = version.new(1), version.new(5)
+  assert low < high
+  assert_equal high, version.new(9).clamp(low..high)
+end

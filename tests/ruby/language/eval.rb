@@ -1,0 +1,39 @@
+require_relative '../helper'
+
+def binding_with(secret) = binding
+
+test 'eval sees and changes local variables' do
+  total = 1
+  eval('total += 1')
+  assert_equal 2, total
+  assert_equal 9, eval('secret', binding_with(9))
+end
+
+test 'a binding keeps the variables that eval makes' do
+  scope = binding_with(1)
+  scope.eval('added = secret + 1')
+  scope.local_variable_set(:third, 3)
+  assert_equal %i[added secret third], scope.local_variables.sort
+  assert_equal 5, scope.eval('added + third')
+end
+
+test 'file and line' do
+  assert_equal ['rules.rb', 11], eval("\n[__FILE__, __LINE__]", nil, 'rules.rb', 10)
+  assert_raises(SyntaxError) { eval('def (') }
+end
+
+test 'instance_eval and instance_exec' do
+  object = Object.new
+  object.instance_exec(4) { |value| @value = value }
+  object.instance_eval { def value = @value }
+  assert_equal [4, 4], [object.value, object.instance_eval('@value')]
+  assert_equal [:value], object.singleton_methods
+end
+
+test 'class_eval finds constants only for a string' do
+  holder = Class.new { const_set(:LIMIT, 3) }
+  holder.class_eval('def limit = LIMIT')
+  holder.class_eval { def outer_limit = LIMIT }
+  assert_equal 3, holder.new.limit
+  assert_raises(NameError) { holder.new.outer_limit }
+end
