@@ -1,7 +1,7 @@
 //! `require` and `load`, of files and of the features that are built in.
 //!
 //! Core Ruby under `ruby/lazy` is run when one of its constants is first read, and that under `ruby/stdlib` when it is
-//! required and the load path has no file of its name.
+//! required and the load path has no file of its name. The pure-Ruby standard library comes last.
 
 use super::constants::register_autoload;
 use jacinth_runtime::{
@@ -49,6 +49,7 @@ impl Extension for Loader {}
 
 pub(super) fn define(vm: &Vm) {
     Loading::define(vm);
+    Installation::define(vm);
     for (name, aliases) in [("$LOAD_PATH", &["$:", "$-I"][..]), ("$LOADED_FEATURES", &["$\""])] {
         vm.global(name).store(vm, Array::new(vm));
         vm.global(name).setter.set(Some(Global::read_only));
@@ -153,6 +154,11 @@ fn stored(name: &str) -> Option<Source> {
     jacinth_prelude::LIBRARIES.iter().find(|(known, _)| *known == name).map(|(_, stored)| Source::Stored(stored))
 }
 
+/// The text of a file of the standard library.
+fn bundled(path: &Path) -> Option<&'static [u8]> {
+    jacinth_stdlib::source(path.strip_prefix(jacinth_stdlib::ROOT).ok()?.as_os_str().as_bytes())
+}
+
 /// What a feature's name stands for, and the key under which it counts as loaded.
 fn resolve(vm: &Vm, feature: &Path) -> Result<Option<(PathBuf, Source)>> {
     let text = feature.to_string_lossy();
@@ -177,7 +183,10 @@ fn resolve(vm: &Vm, feature: &Path) -> Result<Option<(PathBuf, Source)>> {
         .or_else(|| Some(expand(feature)).filter(|path| file_loader(vm, path).is_some() && path.is_file()));
     Ok(match found {
         Some(path) => Some((path.clone(), Source::File(path))),
-        None => stored(&format!("stdlib/{name}")).map(|source| (name.into(), source)),
+        None => stored(&format!("stdlib/{name}")).map(|source| (name.into(), source)).or_else(|| {
+            let path = expand(&Path::new(jacinth_stdlib::ROOT).join(&names[0]));
+            bundled(&path).map(|_| (path.clone(), Source::File(path)))
+        }),
     })
 }
 
@@ -209,7 +218,8 @@ pub(super) fn is_loading_or_loaded(vm: &Vm, feature: Value) -> bool {
 }
 
 fn cannot_load(vm: &Vm, path: &Path) -> Unwind {
-    let message = format!("cannot load such file -- {}", path.display());
+    let remedy = jacinth_stdlib::remedy().filter(|_| path.is_relative()).map(|remedy| format!(" ({remedy})"));
+    let message = format!("cannot load such file -- {}{}", path.display(), remedy.unwrap_or_default());
     vm.error_with(Builtin::LoadError, message, &[("%path", path_to_str(vm, path).into())])
 }
 
@@ -218,7 +228,9 @@ fn run_file(vm: &Vm, path: &Path, wrapper: Option<Module>) -> Result<()> {
     if let Some(loader) = file_loader(vm, path) {
         return loader(vm, path);
     }
-    let source = std::fs::read(path).map_err(|_| cannot_load(vm, path))?;
+    let source = bundled(path)
+        .map_or_else(|| std::fs::read(path), |text| Ok(text.to_vec()))
+        .map_err(|_| cannot_load(vm, path))?;
     let program = vm.compile(&source, &CompileOptions { path: path.as_os_str().as_bytes(), ..<_>::default() })?;
     let Some(wrapper) = wrapper else { return vm.run_program(&program).map(drop) };
     let scope = Scope::open(vm, ScopeKind::Lexical, wrapper, Some(Scope::top(vm)));
@@ -291,5 +303,13 @@ impl Loading {
     #[method("__dir__", module_function)]
     fn directory(vm: &Vm) -> Option<Str> {
         caller_directory(vm).map(|directory| path_to_str(vm, &directory))
+    }
+}
+
+#[ruby_class("Primitive")]
+impl Installation {
+    #[method]
+    fn executable_path(vm: &Vm) -> Result<Str> {
+        Ok(path_to_str(vm, &std::env::current_exe().map_err(|error| vm.io_error(error.to_string()))?))
     }
 }
