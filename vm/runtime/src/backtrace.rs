@@ -97,13 +97,12 @@ impl Backtrace {
     pub fn capture(vm: &Vm, places: impl Iterator<Item = Place>, skip: usize, limit: usize) -> Data<Backtrace> {
         // Built-in frames borrow the position of the first user frame below them, so go on until there is one.
         let (mut wanted, mut kept) = (skip.saturating_add(limit), Vec::with_capacity(16));
-        for place in places.filter(|place| place.is_shown()) {
+        let keep = |place: Place| {
             kept.push(place);
             wanted = wanted.saturating_sub(1);
-            if wanted == 0 && place.position().is_some() {
-                break;
-            }
-        }
+            wanted == 0 && matches!(place, Place::Ruby(code, _) if !code.program.is_core)
+        };
+        places.filter(|place| place.is_shown()).any(keep);
         Data::internal(vm, Backtrace { places: kept, skip, limit })
     }
 

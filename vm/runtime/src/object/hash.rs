@@ -205,11 +205,13 @@ impl Hash {
     /// The stored key and value; ignores the default.
     #[inline]
     pub fn get_entry(self, vm: &Vm, key: Value) -> Result<Option<(Value, Value)>> {
-        if self.is_empty() {
-            return Ok(None);
-        }
-        let found = self.find(vm, key, self.hash_of(vm, key)?)?;
-        Ok(found.map(|position| self.entries()[position].get()).map(|entry| (entry.key, entry.value)))
+        Ok(self.position_of(vm, key)?.and_then(|position| self.entry_at(position)))
+    }
+
+    /// Where the key's entry is.
+    #[inline]
+    pub fn position_of(self, vm: &Vm, key: Value) -> Result<Option<usize>> {
+        if self.is_empty() { Ok(None) } else { self.find(vm, key, self.hash_of(vm, key)?) }
     }
 
     /// Ignores the default.
@@ -294,11 +296,7 @@ impl Hash {
     }
 
     pub fn remove(self, vm: &Vm, key: impl Into<Value>) -> Result<Option<Value>> {
-        let key = key.into();
-        if self.is_empty() {
-            return Ok(None);
-        }
-        Ok(self.find(vm, key, self.hash_of(vm, key)?)?.and_then(|position| self.remove_at(position)))
+        Ok(self.position_of(vm, key.into())?.and_then(|position| self.remove_at(position)))
     }
 
     /// Deletes the entry at a position from [`Hash::next_position`], and gives its value.

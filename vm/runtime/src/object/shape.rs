@@ -272,6 +272,17 @@ impl Vm {
 
     /// Copies all the variables, as `dup` does.
     pub fn copy_ivars(&self, from: Value, to: Value) {
-        self.ivar_names(from).into_iter().for_each(|name| self.init_ivar(to, name, self.ivar(from, name)));
+        let (Some(source), Some(target)) = (from.header(), to.header()) else { return };
+        let (Node { root, count, .. }, inline) =
+            (self.shapes.node(source.shape()), self.shapes.inline_slots(source.shape()));
+        let blank = self.shapes.node(target.shape());
+        if root == blank.root && blank.count == 0 && count as usize <= inline {
+            for slot in (0..count).map(Slot::Inline) {
+                let access = Access { shape: root, slot, next: source.shape() };
+                self.write_slot(to, access, self.read_slot(from, slot).into());
+            }
+        } else {
+            self.ivar_names(from).into_iter().for_each(|name| self.init_ivar(to, name, self.ivar(from, name)));
+        }
     }
 }
