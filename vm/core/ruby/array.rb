@@ -275,8 +275,15 @@ class Array
   end
 
   def sum(total = 0)
-    error = 0.0
     index = 0
+    until Float === total
+      return total unless index < __size
+
+      total += block_given? ? yield(__at(index)) : __at(index)
+      index += 1
+    end
+    # A loop of its own lets compiled code keep the total unboxed.
+    error = 0.0
     while index < __size
       value = block_given? ? yield(__at(index)) : __at(index)
       rounded = total + value
@@ -286,6 +293,24 @@ class Array
     end
     Float === total && error != 0.0 ? total + error : total
   end
+
+  # The short cases are spelt out, so that compiled code need not make the Array in `[a, b].min`.
+  def min(count = nil, &order)
+    return __min(count, &order) if order || !count.nil? || __size < 2 || __size > 3
+
+    best = __lesser(__at(0), __at(1))
+    __size == 3 ? __lesser(best, __at(2)) : best
+  end
+
+  def max(count = nil, &order)
+    return __max(count, &order) if order || !count.nil? || __size < 2 || __size > 3
+
+    best = __greater(__at(0), __at(1))
+    __size == 3 ? __greater(best, __at(2)) : best
+  end
+
+  def __lesser(best, other) = ((other <=> best) || Primitive.comparison_failed(other, best)) < 0 ? other : best
+  def __greater(best, other) = ((other <=> best) || Primitive.comparison_failed(other, best)) > 0 ? other : best
 
   def take_while
     return to_enum(:take_while) unless block_given?

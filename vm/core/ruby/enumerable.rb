@@ -204,13 +204,7 @@ module Enumerable
 
   def tally(counts = (fresh = true; {}))
     Primitive.check_frozen(counts = Primitive.to_hash(counts)) unless fresh
-    each do |packed|
-      count = fresh ? counts[packed] || 0 : counts.fetch(packed, 0)
-      raise TypeError, "wrong argument type #{count.class} (expected Integer)" unless Integer === count
-
-      counts[packed] = count + 1
-      nil
-    end
+    each { |packed| Primitive.hash_tally(counts, packed) }
     counts
   end
 

@@ -95,7 +95,7 @@ end
 class SignalException
   def initialize(signal, message = nil)
     if Integer === signal
-      name = Signal.signame(signal) or raise ArgumentError, "invalid signal number (#{signal})"
+      name = message || Signal.signame(signal) or raise ArgumentError, "invalid signal number (#{signal})"
       @signo = signal
     elsif String === signal || Symbol === signal
       raise TypeError, "no implicit conversion of #{signal.class} into Integer" if message

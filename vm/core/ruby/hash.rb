@@ -1,23 +1,31 @@
 # Hash's methods that take a block.
 
 class Hash
-  # Yields each key and value, and the cursor that stands for their entry. No key can be added meanwhile.
+  # Yields each key, and the cursor that stands for their entry. No key can be added meanwhile.
   def __walk
     outermost = Primitive.hash_enter(self)
     cursor = 0
-    while (cursor = Primitive.hash_next(self, cursor))
-      yield Primitive.hash_key(self, cursor), Primitive.hash_value(self, cursor), cursor
+    while true
+      key = Primitive.hash_key(self, cursor += 1)
+      if Primitive.equal?(key)
+        break unless (cursor = Primitive.hash_next(self, cursor))
+
+        key = Primitive.hash_key(self, cursor)
+      end
+      yield key, cursor
     end
     self
   ensure
     Primitive.hash_leave(self) if outermost
   end
 
-  def each = block_given? ? __walk { |key, value, _| yield [key, value] } : to_enum(:each) { size }
+  def __value(cursor) = Primitive.hash_value(self, cursor)
+
+  def each = block_given? ? __walk { |key, cursor| yield [key, __value(cursor)] } : to_enum(:each) { size }
   alias each_pair each
 
-  def each_key = block_given? ? __walk { |key, _, _| yield key } : to_enum(:each_key) { size }
-  def each_value = block_given? ? __walk { |_, value, _| yield value } : to_enum(:each_value) { size }
+  def each_key = block_given? ? __walk { |key, _| yield key } : to_enum(:each_key) { size }
+  def each_value = block_given? ? __walk { |_, cursor| yield __value(cursor) } : to_enum(:each_value) { size }
 
   def fetch(key, default = (no_default = true))
     Primitive.warn('block supersedes default value argument') if block_given? && !no_default
@@ -37,7 +45,10 @@ class Hash
     Primitive.warn('given block not used') if block_given? && !no_pattern
     return __size > 0 if no_pattern && !block_given?
 
-    __walk { |key, value, _| return true if no_pattern ? yield([key, value]) : pattern === [key, value] }
+    __walk do |key, cursor|
+      pair = [key, __value(cursor)]
+      return true if no_pattern ? yield(pair) : pattern === pair
+    end
     false
   end
 
@@ -45,7 +56,7 @@ class Hash
   def __keep
     Primitive.check_frozen(self) if frozen?
     before = __size
-    __walk { |key, value, cursor| Primitive.hash_delete_at(self, cursor) unless yield key, value }
+    __walk { |key, cursor| Primitive.hash_delete_at(self, cursor) unless yield key, __value(cursor) }
     __size != before
   end
 
@@ -53,7 +64,10 @@ class Hash
     return to_enum(:select) { size } unless block_given?
 
     result = Primitive.hash_like(self)
-    __walk { |key, value, _| result[key] = value if yield key, value }
+    __walk do |key, cursor|
+      value = __value(cursor)
+      result[key] = value if yield key, value
+    end
     result
   end
   alias filter select
@@ -62,7 +76,10 @@ class Hash
     return to_enum(:reject) { size } unless block_given?
 
     result = Primitive.hash_like(self)
-    __walk { |key, value, _| result[key] = value unless yield key, value }
+    __walk do |key, cursor|
+      value = __value(cursor)
+      result[key] = value unless yield key, value
+    end
     result
   end
 
@@ -92,14 +109,17 @@ class Hash
     return to_enum(:transform_values) { size } unless block_given?
 
     copy = Primitive.hash_copy(self)
-    copy.__walk { |_, value, cursor| Primitive.hash_store_at(copy, cursor, yield(value)) }
+    cursor = 0
+    # A fresh copy has no gaps, and nobody else can change it.
+    Primitive.hash_store_at(copy, cursor, yield(copy.__value(cursor))) while (cursor += 1) <= copy.__size
+    copy
   end
 
   def transform_values!
     return to_enum(:transform_values!) { size } unless block_given?
 
     Primitive.check_frozen(self)
-    __walk { |_, value, cursor| Primitive.hash_store_at(self, cursor, yield(value)) }
+    __walk { |_, cursor| Primitive.hash_store_at(self, cursor, yield(__value(cursor))) }
   end
 
   def transform_keys(renames = (no_renames = true))
@@ -107,7 +127,8 @@ class Hash
 
     renames = Primitive.to_hash(renames) unless no_renames
     result = {}
-    __walk do |key, value, _|
+    __walk do |key, cursor|
+      value = __value(cursor)
       result[no_renames ? yield(key) : renames.fetch(key) { block_given? ? yield(key) : key }] = value
     end
     result
@@ -119,7 +140,7 @@ class Hash
     renames = Primitive.to_hash(renames) unless no_renames
     Primitive.check_frozen(self)
     written = Primitive.hash_like(self)
-    Primitive.hash_copy(self).__walk do |key, value, _|
+    Primitive.hash_copy(self).each do |key, value|
       renamed = no_renames ? yield(key) : renames.fetch(key) { block_given? ? yield(key) : key }
       delete(key) unless written.key?(key)
       store(renamed, value)
@@ -132,8 +153,8 @@ class Hash
     return instance_of?(Hash) ? self : {}.replace(self) unless block_given?
 
     result = {}
-    __walk do |key, value, _|
-      pair = yield key, value
+    __walk do |key, cursor|
+      pair = yield key, __value(cursor)
       pair = Primitive.to_pair(pair) unless Array === pair && pair.__size == 2
       result[pair.__at(0)] = pair.__at(1)
     end

@@ -1,6 +1,31 @@
-# Struct's methods that take a block.
+# Making instances of Struct and Data, and Struct's methods that take a block. Each class that `Struct.new` or
+# `Data.define` makes has faster versions of `__fill`, `__fill_named` and `__name`.
+
+class Data
+  def self.__new(*values, **named, &block)
+    values.empty? ? __construct(**named, &block) : __construct(**__name(named.empty? ? values : [*values, named]), &block)
+  end
+
+  def initialize(entries = (by_name = true), **named)
+    raise ArgumentError, 'wrong number of arguments (given 1, expected 0)' unless by_name || Hash === entries
+
+    __fill_named(by_name ? named : entries)
+    freeze
+  end
+end
 
 class Struct
+  def initialize(*values, **named)
+    if named.empty? then __fill(values)
+    elsif values.empty? then __fill_named(named)
+    else __initialize(*values, **named)
+    end
+    nil
+  end
+
+  def __fill(values) = __initialize(*values)
+  def __fill_named(named) = __initialize(**named)
+
   def each
     return to_enum(:each) { __size } unless block_given?
 

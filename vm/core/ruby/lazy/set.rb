@@ -48,7 +48,7 @@ class Set
   def each
     return to_enum(:each) { size } unless block_given?
 
-    __table.__walk { |element, _, _| yield element }
+    __table.__walk { |element, _| yield element }
     self
   end
 

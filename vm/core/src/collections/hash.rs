@@ -455,9 +455,24 @@ impl Support {
         hash.next_position(cursor as usize).map(|position| position + 1)
     }
 
+    /// Gives `Primitive` itself where there is no entry.
     #[method]
-    fn hash_key(hash: Hash, cursor: i64) -> Option<Value> {
-        Some(hash.entry_at(cursor as usize - 1)?.0)
+    fn hash_key(this: Value, hash: Hash, cursor: i64) -> Value {
+        hash.entry_at(cursor as usize - 1).map_or(this, |(key, _)| key)
+    }
+
+    /// Adds one to a key's count.
+    #[method]
+    fn hash_tally(vm: &Vm, hash: Unfrozen<Hash>, key: Value) -> Result<()> {
+        let Some(position) = hash.position_of(vm, key)? else { return hash.insert(vm, key, 1) };
+        let count = hash.entry_at(position).map_or(Value::NIL, |(_, count)| count);
+        let next = match count.as_fixnum() {
+            Some(count) => vm.integer(count + 1),
+            None if count.as_integer().is_some() => vm.call(count, "succ", &[])?,
+            None => return Err(vm.wrong_type(count, "Integer")),
+        };
+        hash.set_value_at(vm, position, next);
+        Ok(())
     }
 
     #[method]

@@ -81,6 +81,16 @@ impl Comparer {
         self.directly(left, right).map_or_else(|| compare(vm, left, right), Ok)
     }
 
+    /// The least or the greatest of `values`, where they are all fixnums.
+    pub fn extreme_fixnum(self, values: &[Value], better: Ordering) -> Option<Value> {
+        let (mut tags, mut least, mut greatest) = (u64::from(self.direct), i64::MAX, i64::MIN);
+        values.first()?.as_fixnum()?;
+        for bits in values.iter().map(|value| value.bits()) {
+            (tags, least, greatest) = (tags & bits, least.min(bits as i64), greatest.max(bits as i64));
+        }
+        Value::fixnum(if better.is_lt() { least } else { greatest } >> 1).filter(|_| tags == 1)
+    }
+
     /// Integers that sort as `values` do, where those are all fixnums or all floats.
     fn ranks(self, values: &[Value]) -> Option<Vec<(i64, u32)>> {
         let of_floats = values.first()?.as_fixnum().is_none();

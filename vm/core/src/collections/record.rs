@@ -3,9 +3,11 @@
 
 use super::support::dig_on;
 use super::{Description, all, descend, hash_sequence, is_leaf};
+use crate::text::inspect_symbol;
 use jacinth_runtime::{
-    Args, Array, Block, Builtin, Data, Hash, IvarCache, Keywords, MethodBody, MethodData, Module, Rest, Result,
-    ScopeKind, Str, Symbol, Trace, Tracer, Unfrozen, Value, Visibility, Vm, ruby_class,
+    Args, Array, Block, Builtin, Code, CompileOptions, Data, Encoding, Hash, Home, IvarCache, Keywords, MethodBody,
+    MethodData, Module, Rest, Result, Scope, ScopeKind, Shape, Str, Symbol, Trace, Tracer, Unfrozen, Value, Visibility,
+    Vm, ruby_class,
 };
 use std::rc::Rc;
 
@@ -136,7 +138,7 @@ impl Record {
 /// Gives `class` its members and their accessors.
 fn set_members(vm: &Vm, class: Module, names: &[Value], keyword_init: Option<bool>, writable: bool) -> Result<()> {
     let names = names.iter().map(|&name| vm.coerce(name)).collect::<Result<Box<[Symbol]>>>()?;
-    let fields: Vec<_> = (0..names.len()).map(|index| vm.intern(&format!("%{index}"))).collect();
+    let fields: Vec<_> = (0..names.len()).map(|index| vm.intern(&format!("%m{index}"))).collect();
     for (index, (&name, &field)) in names.iter().zip(&fields).enumerate() {
         if names[..index].contains(&name) {
             return Err(vm.argument_error(format!("duplicate member: {}", name.text(vm))));
@@ -150,8 +152,54 @@ fn set_members(vm: &Vm, class: Module, names: &[Value], keyword_init: Option<boo
         }
     }
     class.set_fields(&fields);
+    specialise(vm, class, &names, keyword_init, writable)?;
     let fields = fields.into_iter().map(IvarCache::new).collect();
     vm.init_ivar(class, "%members", Data::internal(vm, Members { names, fields, keyword_init }));
+    Ok(())
+}
+
+/// Compiles the common cases of making an instance for `class`'s own members, so that compiled code can see through
+/// them. They override the general ones in `ruby/struct.rb`, and fall back on those.
+fn specialise(vm: &Vm, class: Module, names: &[Symbol], keyword_init: Option<bool>, is_struct: bool) -> Result<()> {
+    let count = names.len();
+    if !(1..=Shape::MAX_INLINE).contains(&count) || !names.iter().all(|name| name.bytes(vm).is_ascii()) {
+        return Ok(());
+    }
+    let each = |separator: &str, write: &dyn Fn(usize, &str) -> String| {
+        let parts = names.iter().enumerate().map(|(index, &name)| write(index, &inspect_symbol(vm, name).text()));
+        parts.collect::<Vec<_>>().join(separator)
+    };
+    let mut source = String::new();
+    if keyword_init != Some(false) {
+        let has_all = each(" && ", &|index, name| format!("!nil.equal?(m{index} = named[{name}])"));
+        let stores = each("; ", &|index, _| format!("@m{index} = m{index}"));
+        source += &format!("def __fill_named(named) = named.__size == {count} && {has_all} ? ({stores}) : super\n");
+    }
+    if !is_struct {
+        let entries = each(", ", &|index, name| format!("{name} => values.__at({index})"));
+        source += &format!("def __name(values) = values.__size == {count} ? {{ {entries} }} : super\n");
+    } else if keyword_init != Some(true) {
+        let stores = each("; ", &|index, _| format!("@m{index} = values.__at({index})"));
+        source += &format!("def __fill(values) = values.__size <= {count} ? ({stores}) : super\n");
+    }
+    let program =
+        vm.compile(source.as_bytes(), &CompileOptions { path: b"<internal:struct>", core: true, ..<_>::default() })?;
+    for &index in &program.body(program.root()).children {
+        let name = vm.intern_bytes(program.name(index), Encoding::US_ASCII);
+        let owner = if name == vm.symbol("__name") { class.singleton(vm) } else { class };
+        let home = Home { owner, name, from_block: false };
+        let code = Code::instantiate(vm, &program, index, Scope::top(vm), Some(home), None);
+        owner.add_method(vm, name, Visibility::Public, MethodBody::Ruby(code));
+    }
+    Ok(())
+}
+
+/// Makes `source`'s method `original` the `new` and `[]` of `class`.
+fn adopt(vm: &Vm, class: Module, source: Module, original: &'static str) -> Result<()> {
+    let (owner, method) = (class.singleton(vm), source.existing_method(vm, vm.symbol(original))?);
+    for name in ["new", "[]"].map(|name| vm.symbol(name)) {
+        owner.insert_method(vm, MethodData { name, original_name: vm.symbol("new"), owner, ..(*method).clone() });
+    }
     Ok(())
 }
 
@@ -244,12 +292,10 @@ impl Structs {
         };
         let class = Module::new_class(vm, this);
         set_members(vm, class, names, keyword_init.and_then(Value::non_nil).map(Value::is_truthy), true)?;
-        let (singleton, plain_new) =
-            (class.singleton(vm), vm.class(Builtin::Class).existing_method(vm, vm.symbol("new"))?);
-        for name in ["new", "[]"] {
-            singleton.insert_method(vm, MethodData { name: vm.symbol(name), owner: singleton, ..(*plain_new).clone() });
-        }
-        singleton.define_natives(vm, StructClasses::METHODS);
+        adopt(vm, class, vm.class(Builtin::Class), "new")?;
+        [RecordClasses::METHODS, StructClasses::METHODS]
+            .iter()
+            .for_each(|methods| class.singleton(vm).define_natives(vm, methods));
         if let Some(title) = title {
             let name = vm.coerce::<Str>(title)?.to_symbol(vm);
             if !crate::objects::is_constant(name.bytes(vm)) {
@@ -260,7 +306,7 @@ impl Structs {
         announce(vm, this, class, block)
     }
 
-    #[method(private)]
+    #[method("__initialize")]
     fn initialize(vm: &Vm, this: Record, args: &Args<'_>) -> Result<()> {
         let by_name = match (args.values(), this.members.keyword_init) {
             ([], _) | (_, Some(false)) => None,
@@ -328,12 +374,15 @@ impl Structs {
 }
 
 #[ruby_class("Class")]
-impl StructClasses {
+impl RecordClasses {
     #[method]
     fn members(vm: &Vm, this: Module) -> Result<Array> {
         Ok(Members::of_class(vm, this)?.list(vm))
     }
+}
 
+#[ruby_class("Class")]
+impl StructClasses {
     #[method("keyword_init?")]
     fn takes_keywords(vm: &Vm, this: Module) -> Result<Option<bool>> {
         Ok(Members::of_class(vm, this)?.keyword_init)
@@ -352,17 +401,25 @@ impl Values {
     fn create(vm: &Vm, this: Module, names: Rest<'_>, block: Block) -> Result<Module> {
         let class = Module::new_class(vm, this);
         set_members(vm, class, names, None, false)?;
-        class.singleton(vm).define_natives(vm, DataClasses::METHODS);
+        adopt(vm, class, this.singleton(vm), "__new")?;
+        class.singleton(vm).define_natives(vm, RecordClasses::METHODS);
         class.singleton(vm).add_method(vm, "define", Visibility::Public, MethodBody::Undefined);
         announce(vm, this, class, block)
     }
 
-    #[method(private)]
-    fn initialize(vm: &Vm, this: Unfrozen<Record>, entries: Option<Value>) -> Result<()> {
-        let entries = match entries.map(Value::as_hash) {
-            Some(None) => return vm.check_arity(1, 0, 0),
-            entries => entries.flatten().unwrap_or_else(|| Hash::new(vm)),
-        };
+    #[method("__name", singleton)]
+    fn name_values(vm: &Vm, this: Module, values: Array) -> Result<Hash> {
+        let members = Members::of_class(vm, this)?;
+        let (count, entries) = (members.names.len(), Hash::with_capacity(vm, values.len()));
+        if values.len() > count {
+            vm.check_arity(values.len(), if count > 1 { 0 } else { count }, count)?;
+        }
+        members.names.iter().zip(values.iter()).try_for_each(|(&name, value)| entries.insert(vm, name, value))?;
+        Ok(entries)
+    }
+
+    #[method("__fill_named")]
+    fn fill_named(vm: &Vm, this: Unfrozen<Record>, entries: Hash) -> Result<()> {
         if entries.len() < this.members.names.len() {
             let given = entries.iter().map(|(key, _)| this.members.find(vm, key)).collect::<Result<Vec<_>>>()?;
             let missing = this.members.names.iter().enumerate().filter(|(index, _)| !given.contains(&Some(*index)));
@@ -386,30 +443,5 @@ impl Values {
             entries.insert(vm, key.as_str().map_or(key, |name| name.to_symbol(vm).into()), value)?;
         }
         vm.instantiate(vm.real_class_of(this.object), &Args::new(&[entries.into()]).with_keywords(true))
-    }
-}
-
-#[ruby_class("Class")]
-impl DataClasses {
-    #[method("new", alias = "[]")]
-    fn instantiate(vm: &Vm, this: Module, args: &Args<'_>) -> Result<Value> {
-        let members = Members::of_class(vm, this)?;
-        let count = members.names.len();
-        if args.keywords && args.len == 1 {
-            return vm.instantiate(this, args);
-        } else if args.len == count && vm.find_method(this, "initialize").is_some_and(|method| method.is_builtin()) {
-            let object = this.allocate(vm)?;
-            return Record { object, members }.fill(vm, args.values()).map(|()| object.freeze());
-        } else if args.len > count {
-            vm.check_arity(args.len, if count > 1 { 0 } else { count }, count)?;
-        }
-        let entries = Hash::with_capacity(vm, args.len);
-        members.names.iter().zip(args.values()).try_for_each(|(&name, &value)| entries.insert(vm, name, value))?;
-        vm.instantiate(this, &Args::new(&[entries.into()]).with_keywords(true).with_block(args.block))
-    }
-
-    #[method]
-    fn members(vm: &Vm, this: Module) -> Result<Array> {
-        StructClasses::members(vm, this)
     }
 }

@@ -1,7 +1,7 @@
 //! `dup` and `clone`.
 
 use jacinth_runtime::{
-    Args, Builtin, Hash, Home, Keywords, Kind, Method, MethodBody, MethodData, Module, Proc, Result, Value, Vm,
+    Args, Builtin, Hash, Home, Keywords, Kind, Method, MethodBody, MethodData, Module, Proc, Result, Shape, Value, Vm,
     ruby_class,
 };
 
@@ -83,6 +83,14 @@ fn freeze_option(vm: &Vm, keywords: Keywords) -> Result<Option<bool>> {
 impl Copying {
     #[method]
     fn dup(vm: &Vm, this: Value) -> Result<Value> {
+        let is_builtin = |name| vm.find_method(vm.class_of(this), name).is_some_and(|method| method.is_builtin());
+        let is_bare = this.header().is_some_and(|header| header.shape() == Shape::EMPTY_ASIDE);
+        if let Some(array) = this.as_array().filter(|_| is_bare && this.is_exactly(Builtin::Array))
+            && is_builtin("initialize_dup")
+            && is_builtin("initialize_copy")
+        {
+            return Ok(array.dup(vm).into());
+        }
         let Some(copy) = blank_copy(vm, this)? else { return Ok(this) };
         vm.call(copy, "initialize_dup", &[this]).map(|_| copy)
     }

@@ -218,7 +218,7 @@ impl Classes {
         run_body(vm, class, block).map(|()| class)
     }
 
-    #[method("new", hidden, intrinsic = New)]
+    #[method("new", alias = "__construct", hidden, intrinsic = New)]
     fn instantiate(vm: &Vm, this: Module, args: &Args<'_>) -> Result<Value> {
         vm.instantiate(this, args)
     }

@@ -72,6 +72,9 @@ fn extreme(vm: &Vm, array: Array, wanted: Option<Nilable<i64>>, block: Block, be
         return Ok(Array::from_slice(vm, &all.as_slice()[..wanted.min(all.len())]).into());
     }
     let comparer = Comparer::new(vm);
+    if let Some(best) = comparer.extreme_fixnum(array.as_slice(), better).filter(|_| block.is_none()) {
+        return Ok(best);
+    }
     array.iter().skip(1).try_fold(array.at(0), |best, item| {
         let order = match block {
             Some(block) => interpret_order(vm, vm.call_block(block, &[item, best])?, item, best)?,
@@ -158,12 +161,12 @@ impl Comparison {
         Ok(*this)
     }
 
-    #[method]
+    #[method("__min")]
     fn min(vm: &Vm, this: Array, wanted: Option<Nilable<i64>>, block: Block) -> Result<Value> {
         extreme(vm, this, wanted, block, Ordering::Less)
     }
 
-    #[method]
+    #[method("__max")]
     fn max(vm: &Vm, this: Array, wanted: Option<Nilable<i64>>, block: Block) -> Result<Value> {
         extreme(vm, this, wanted, block, Ordering::Greater)
     }
