@@ -6,7 +6,8 @@ use std::convert::Infallible;
 
 /// An Exception, or a throwable of another runtime.
 fn is_raisable(vm: &Vm, value: Value) -> bool {
-    vm.is_a(value, Builtin::Exception) || value.kind() == Kind::Foreign
+    vm.is_a(value, Builtin::Exception)
+        || value.kind() == Kind::Foreign && vm.find_method(vm.class_of(value), "full_message").is_some()
 }
 
 fn set_cause(vm: &Vm, error: Value, cause: Value) -> Result<()> {
@@ -40,6 +41,9 @@ pub fn make_exception(vm: &Vm, args: &Args<'_>) -> Result<Value> {
             let message = if args.len == 1 && source.as_module().is_none() { vm.try_str(source)? } else { None };
             if let Some(message) = message {
                 vm.instantiate(vm.class(Builtin::RuntimeError), &Args::new(&[message.into()]))?
+            } else if source.kind() == Kind::Foreign && args.len == 1 && is_raisable(vm, source) {
+                // Its `exception` may be a getter of its own.
+                source
             } else if vm.responds_to(source, "exception", true)? {
                 let message =
                     Args::new(&args.values()[1..args.len.min(2)]).with_keywords(args.keywords && args.len == 2);

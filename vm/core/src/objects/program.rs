@@ -105,6 +105,8 @@ pub fn finish(vm: &Vm, outcome: Result<Value>) -> Ending {
     super::thread::end_others(vm);
     original.inspect(|&error| report_unless_quiet(vm, error));
     super::memory::finalize_all(vm);
+    // The bridge reads this to tell `exit` from the end of the script.
+    vm.error_info.set(last.into());
     last.map_or(Ending::Status(0), |error| ending_for(vm, error))
 }
 

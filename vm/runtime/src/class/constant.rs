@@ -6,7 +6,7 @@ use crate::{Builtin, Module, Name, Result, Scope, Symbol, Value, Vm};
 pub struct Constant {
     /// Undefined while it waits to be autoloaded.
     pub value: Value,
-    /// The path to require, or nil.
+    /// The path to require, a Proc that takes the name and defines the constant, or nil.
     pub autoload: Value,
     pub private: bool,
     pub deprecated: bool,
@@ -161,7 +161,10 @@ impl ConstantScope {
     pub fn load(self, vm: &Vm, name: Symbol) -> Result<Option<(Module, Constant)>> {
         match self.find(vm, name) {
             Some((holder, constant)) if constant.value.defined().is_none() => {
-                vm.call(vm.main(), "require", &[constant.autoload])?;
+                match constant.autoload.as_proc() {
+                    Some(loader) => vm.call_block(loader, &[name.into()])?,
+                    None => vm.call(vm.main(), "require", &[constant.autoload])?,
+                };
                 if holder.own_constant(name).is_some_and(|constant| constant.value.defined().is_none()) {
                     holder.put_constant(vm, name, None);
                 }

@@ -49,6 +49,12 @@ impl Vm {
         } else {
             ConstantScope::Own(outer)
         };
+        // A namespace whose members exist elsewhere, such as a Java package, gets a chance to supply one.
+        if scope.find(self, name).is_none()
+            && let Some(provide) = self.find_method(self.class_of(outer), "__provide_constant")
+        {
+            self.invoke(provide, outer.into(), &Args::new(&[name.into()]))?;
+        }
         let Some((_, constant)) = scope.load(self, name)? else { return Ok(None) };
         let module = constant.value.as_module().filter(|module| module.is_class() == is_class);
         module.map(Some).ok_or_else(|| {
