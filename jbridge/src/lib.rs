@@ -1,9 +1,131 @@
 //! Shows Java classes as Ruby objects.
+//!
+//! Java runs only on a thread's host stack, in a serve loop, and everything that Ruby wants of it is a message
+//! (`channel`). A Java method is a linked method: `link` picks an overload for a call site's arguments, and `call` makes
+//! the call. `types`, `naming` and `overload` are pure, and know neither the VM nor the JVM.
+//!
+//! Any crossing may run Ruby code, on this thread or another, so no `RefCell` stays borrowed across one.
 
-use jacinth_runtime::Vm;
+mod call;
+mod callback;
+mod channel;
+mod construct;
+mod implement;
+mod jvm;
+mod lifetimes;
+mod link;
+mod mirror;
+mod naming;
+mod overload;
+mod primitives;
+mod pure;
+mod reflect;
+mod to_java;
+mod to_ruby;
+mod types;
+
+/// The numbers that both halves of the bridge agree on, from `Protocol.java`.
+mod protocol {
+    include!(concat!(env!("OUT_DIR"), "/protocol.rs"));
+}
+
+use channel::{Channel, Java};
+use jacinth_core::objects;
+use jacinth_runtime::{
+    Builtin, Constant, Extension, MethodBody, Module, Result, Str, Survivors, Tracer, Value, Visibility, Vm,
+};
+use std::cell::RefCell;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+static PROGRAMS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+
+/// What a runtime knows of Java.
+#[derive(Default)]
+struct Bridge {
+    jvm_options: RefCell<Vec<String>>,
+    java_half: Arc<jvm::JavaHalf>,
+    channels: RefCell<Vec<Rc<Channel>>>,
+    reflection: reflect::Reflection,
+    mirrors: mirror::Mirrors,
+    implementations: implement::Implementations,
+    proxies: lifetimes::Proxies,
+    peers: lifetimes::Peers,
+}
+
+impl Extension for Bridge {
+    fn trace(&self, tracer: &mut Tracer<'_>) {
+        self.channels.borrow().iter().for_each(|channel| channel.trace(tracer));
+        self.peers.trace(tracer);
+    }
+
+    fn sweep(&self, _: &Vm, survivors: &Survivors<'_>) {
+        self.channels.borrow_mut().retain(|channel| channel.sweep(survivors));
+        self.implementations.sweep(survivors);
+        self.proxies.sweep(survivors);
+    }
+}
+
+fn load(vm: &Vm) -> Result<()> {
+    vm.define_module("Java");
+    vm.class(Builtin::Object).put_constant(vm, vm.symbol("ENV_JAVA"), None);
+    primitives::define(vm);
+    PROGRAMS.iter().try_for_each(|stored| vm.run_stored(stored).map(drop))?;
+    // From here on, `class Java::Name` reopens something of Java's.
+    vm.module_at("Java").singleton(vm).alias_method(vm, vm.symbol("__provide_constant"), vm.symbol("const_missing"))
+}
+
+fn require_java(vm: &Vm) -> Result<()> {
+    objects::require(vm, Path::new("java")).map(drop)
+}
+
+/// Defines methods that load the bridge's Ruby, which replaces them, and then call themselves again.
+fn define_on_demand(vm: &Vm, owner: Module, visibility: Visibility, names: &[&'static str]) {
+    for &name in names {
+        let function = Rc::new(move |vm: &Vm, _, receiver, args: &jacinth_runtime::Args<'_>| {
+            require_java(vm)?;
+            vm.send(receiver, vm.symbol(name), args)
+        });
+        owner.add_method(vm, name, visibility, MethodBody::Closure { function, state: Value::NIL, arity: -1 });
+    }
+}
 
 /// Prepares a runtime for Java. The JVM starts, with `jvm_options`, on first use.
-pub fn install(_vm: &Vm, _jvm_options: Vec<String>) {}
+pub fn install(vm: &Vm, jvm_options: Vec<String>) {
+    vm.extension::<Bridge>().jvm_options.replace(jvm_options);
+    objects::provide_feature(vm, "java", load);
+    for feature in ["jruby", "jruby/core_ext", "jruby/synchronized"] {
+        objects::provide_feature(vm, feature, require_java);
+    }
+    objects::add_require_extension(vm, "jar", |vm, path| {
+        require_java(vm)?;
+        vm.call(vm.module_at("Java"), "__require_jar", &[vm.value(&*path.to_string_lossy())]).map(drop)
+    });
+    let autoload = Str::new(vm, "java").value().freeze();
+    for name in ["Java", "JavaProxy", "ENV_JAVA"] {
+        let constant = Constant { value: Value::UNDEFINED, autoload, private: false, deprecated: false };
+        vm.class(Builtin::Object).put_constant(vm, vm.symbol(name), Some(constant));
+    }
+    vm.global("$CLASSPATH").getter.set(Some(|vm| {
+        require_java(vm)?;
+        vm.call(vm.module_at("Java"), "__class_path", &[])
+    }));
+    let [kernel, module, string] = [Builtin::Kernel, Builtin::Module, Builtin::String].map(|class| vm.class(class));
+    define_on_demand(vm, kernel, Visibility::Private, &["java", "javax", "javafx", "com", "org", "java_import"]);
+    define_on_demand(vm, kernel, Visibility::Public, &["to_java"]);
+    define_on_demand(vm, module, Visibility::Private, &["include_package", "import"]);
+    define_on_demand(vm, string, Visibility::Public, &["to_java_bytes", "to_java_string"]);
+    define_on_demand(vm, string.singleton(vm), Visibility::Public, &["from_java_bytes"]);
+}
 
-/// Ends the JVM, if one was started. Call this after the `at_exit` blocks.
-pub fn shutdown(_vm: &Vm, _status: i32) {}
+/// Ends the JVM, if one was started: runs its shutdown hooks, after waiting for its non-daemon threads if the script
+/// simply reached its end. Call this after the `at_exit` blocks, with `$!` still holding whatever ended the script.
+pub fn shutdown(vm: &Vm, status: i32) {
+    if vm.extension::<Bridge>().java_half.is_loaded() {
+        let waits = status == 0 && vm.error_info.get().is_nil();
+        if let Err(unwind) = Java::of(vm).and_then(|java| java.ask(protocol::SHUT_DOWN, &[waits.into()], None)) {
+            objects::report_error(vm, "", vm.take_thrown(unwind));
+        }
+    }
+}

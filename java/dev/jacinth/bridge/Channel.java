@@ -1,0 +1,154 @@
+package dev.jacinth.bridge;
+
+import static dev.jacinth.bridge.Protocol.*;
+
+import java.lang.reflect.AccessibleObject;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+
+/**
+ * One Ruby thread as Java sees it, and the loop that serves it.
+ *
+ * <p>Ruby runs inside {@link #resume}, on a stack of its own, and calls Java by making that method return a message.
+ * Java calls Ruby by running the same loop again, until the message is that the callback has ended.
+ */
+public final class Channel extends Wire {
+    static final Loader LOADER = (Loader) Channel.class.getClassLoader();
+    static final ThreadLocal<Channel> CURRENT = new ThreadLocal<>();
+    /** The loop must not overflow the stack, for Ruby would never get its reply. */
+    private static final int HEADROOM = 192 << 10;
+    private static final long JOB_DONE = -1;
+
+    /** The threads that Ruby started. Nobody waits for them at the end. */
+    static final ArrayList<Channel> ATTACHED = new ArrayList<>();
+    static long runtime;
+
+    final Thread thread = Thread.currentThread();
+    /** The thread that works for the running fiber; null for a root fiber. */
+    Relay relay;
+    final ArrayList<Relay> relays = new ArrayList<>();
+    /** Set when the thread was interrupted on Ruby's behalf. */
+    boolean isNudged;
+    private int depth;
+
+    Channel(long vm) {
+        super(vm);
+    }
+
+    /** Continues Ruby with a reply, and gives its next message. */
+    static native long resume(long vm, long reply);
+
+    static native ByteBuffer words(long vm);
+
+    /** Gives null when there is no memory. */
+    static native ByteBuffer resize(long vm, int capacity);
+
+    /** The bytes left on this thread's stack. */
+    static native long headroom();
+
+    /** Lets reflection use a member, whatever its module. */
+    static native void open(AccessibleObject member);
+
+    static native void runShutdownHooks();
+
+    /** Makes a Ruby thread for a Java thread that calls in; gives zero when there is no memory. */
+    static native long admit(long runtime);
+
+    static native long context(long host);
+
+    static native void dismiss(long host);
+
+    /** Called through JNI on a thread that Ruby started; returns when that thread has ended. */
+    static void attach(long runtimeAddress, long vm) {
+        runtime = runtimeAddress;
+        Channel channel = new Channel(vm);
+        channel.thread.setContextClassLoader(LOADER);
+        CURRENT.set(channel);
+        synchronized (ATTACHED) {
+            ATTACHED.add(channel);
+        }
+        channel.serve(JOB_DONE);
+        synchronized (ATTACHED) {
+            ATTACHED.remove(channel);
+        }
+        channel.close();
+    }
+
+    /** Called through JNI when another Ruby thread has sent this one an exception. */
+    static void nudge(long vm, long serial) {
+        Interrupts.nudge(vm, serial);
+    }
+
+    void close() {
+        handles.close();
+        for (Relay each : relays) {
+            if (each != null) {
+                each.abandon();
+            }
+        }
+    }
+
+    private long serve(long reply) {
+        long context = vm;
+        long message;
+        while ((message = resume(context, reply)) > THROW) {
+            try {
+                reply = Stub.table[(int) message].call(this);
+            } catch (Throwable thrown) {
+                reply = threw(thrown);
+            }
+        }
+        return message;
+    }
+
+    /** Reports a throwable to Ruby; as null if even that fails, for want of memory. */
+    long threw(Throwable thrown) {
+        try {
+            begin();
+            write(thrown);
+        } catch (VirtualMachineError error) {
+            begin();
+            write(null);
+        }
+        return THROWN;
+    }
+
+    /** Starts a call of {@code ruby}. The caller writes the arguments, then uses {@link #call}. */
+    public static Channel callback(RubyObject ruby, Object standIn) {
+        Channel channel = CURRENT.get();
+        if (channel == null) {
+            channel = Guests.admit();
+        }
+        if (channel.depth > 2 && headroom() < HEADROOM) {
+            throw new StackOverflowError();
+        }
+        channel.begin();
+        channel.writePeer(ruby, standIn);
+        return channel;
+    }
+
+    /** Has Ruby run its version of a member. The result is then in the first word. */
+    public void call(int member) {
+        await((long) member << 8 | CALLBACK);
+    }
+
+    void await(long reply) {
+        end();
+        long message;
+        depth++;
+        try {
+            message = relay == null ? serve(reply) : relay.serve(reply);
+        } finally {
+            depth--;
+        }
+        if (message == THROW) {
+            Channel.<RuntimeException>rethrow((Throwable) value(0));
+        }
+    }
+
+    /** Throws a checked exception where none is declared, as Ruby code may. */
+    @SuppressWarnings("unchecked")
+    private static <T extends Throwable> void rethrow(Throwable thrown) throws T {
+        throw (T) thrown;
+    }
+}

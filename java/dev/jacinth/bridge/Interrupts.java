@@ -1,0 +1,48 @@
+package dev.jacinth.bridge;
+
+/**
+ * Ends a Java wait when Ruby sends the waiting thread an exception. A thread that runs, or does I/O, is left alone: an
+ * interrupt would close its NIO channels.
+ */
+public final class Interrupts {
+    private Interrupts() {}
+
+    /** Interrupts the thread once it waits, unless it has come back to Ruby by then. */
+    static void nudge(long vm, long serial) {
+        Channel channel = find(vm);
+        if (channel == null) {
+            return;
+        }
+        synchronized (channel) {
+            Relay relay = channel.relay;
+            Thread thread = relay == null ? channel.thread : relay;
+            Thread.State state = thread.getState();
+            if (state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING) {
+                channel.isNudged = true;
+                thread.interrupt();
+            }
+        }
+    }
+
+    private static Channel find(long vm) {
+        synchronized (Channel.ATTACHED) {
+            for (Channel channel : Channel.ATTACHED) {
+                if (channel.vm == vm) {
+                    return channel;
+                }
+            }
+        }
+        return Guests.find(vm);
+    }
+
+    /** Clears an interrupt that was made on Ruby's behalf. */
+    public static void settle() {
+        Channel channel = Channel.CURRENT.get();
+        synchronized (channel) {
+            if (channel.isNudged) {
+                channel.isNudged = false;
+                Thread.interrupted();
+            }
+        }
+    }
+}

@@ -1,0 +1,169 @@
+package dev.jacinth.bridge;
+
+import static dev.jacinth.bridge.ClassFile.*;
+
+import java.lang.reflect.Constructor;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+
+/**
+ * Generates the Java class of Ruby objects that implement interfaces or extend a Java class. Each method that it
+ * overrides calls Ruby, and has a twin that calls the inherited version, for {@code super}.
+ */
+final class StandInWriter {
+    static final String SUPER = "super$";
+    private static final String FIELD = "ruby$object";
+    private static final Class<?>[] NONE = {};
+    private static final Class<?>[] RUBY = {RubyObject.class};
+
+    private final Class<?> parent;
+    private final Class<?>[] interfaces;
+    private ClassFile file;
+
+    /** Reads the superclass, where zero stands for a {@link Facet}, and the interfaces. */
+    StandInWriter(Wire wire) {
+        int number = wire.readInt();
+        parent = number == 0 ? Facet.class : Type.numbered(number).java;
+        interfaces = new Class<?>[wire.readInt()];
+        for (int index = 0; index < interfaces.length; index++) {
+            interfaces[index] = Type.numbered(wire.readInt()).java;
+        }
+    }
+
+    /** The methods that the class inherits, by name and descriptor. Bridges are left to lead to the real ones. */
+    private LinkedHashMap<String, Method> inherited() {
+        LinkedHashSet<Class<?>> owners = Members.supertypes(parent);
+        for (Class<?> implemented : interfaces) {
+            owners.addAll(Members.supertypes(implemented));
+        }
+        owners.remove(StandIn.class);
+        LinkedHashMap<String, Method> methods = new LinkedHashMap<>();
+        for (Class<?> owner : owners) {
+            for (Method method : Members.methods(owner)) {
+                int modifiers = method.getModifiers();
+                if (Modifier.isStatic(modifiers) || !Modifier.isPublic(modifiers) && (!Modifier.isProtected(modifiers) || owner == Facet.class)) {
+                    continue;
+                }
+                String key = method.getName() + descriptor(method.getReturnType(), method.getParameterTypes());
+                Method known = methods.get(key);
+                if (known == null || owner.isInterface() && (known.getDeclaringClass().isAssignableFrom(owner)
+                        && known.getDeclaringClass().isInterface() || !Modifier.isPublic(known.getModifiers()))
+                        || known.isBridge() && !owner.isInterface() && !Modifier.isPublic(owner.getModifiers()) && !Modifier.isAbstract(modifiers)) {
+                    methods.put(key, method);
+                }
+            }
+        }
+        return methods;
+    }
+
+    void writeOverridable(Wire wire) {
+        LinkedHashMap<String, Method> methods = inherited();
+        wire.begin();
+        for (Method method : methods.values()) {
+            if (!method.isBridge()) {
+                wire.writeWord(Members.number(method));
+                wire.writeWord(Members.flags(method));
+                wire.writeWord(method.getParameterCount());
+                wire.writeWord(Type.number(method.getReturnType()));
+                wire.write(method.getName());
+            }
+        }
+    }
+
+    /** Reads the name and the methods to override, and gives the new class's number. */
+    int generate(Wire wire) throws ReflectiveOperationException {
+        String wanted = (String) wire.read();
+        int[] overridden = (int[]) wire.read();
+        Class<?> generated;
+        synchronized (StandInWriter.class) {
+            String name = wanted;
+            for (int serial = 2; Channel.LOADER.hasDefined(name); serial++) {
+                name = wanted + "$" + serial;
+            }
+            ArrayList<Class<?>> all = new ArrayList<>(Arrays.asList(interfaces));
+            all.add(StandIn.class);
+            file = new ClassFile(name, parent, all.toArray(NONE));
+            if (parent == Facet.class) {
+                writeFacet();
+            } else {
+                writeSubclass();
+            }
+            for (int member : overridden) {
+                override((Method) Members.numbered(member), member);
+            }
+            generated = file.define();
+        }
+        if (parent == Facet.class) {
+            Type.of(generated).prototype = (Facet) generated.getConstructor(RUBY).newInstance((Object) null);
+        }
+        return Type.number(generated);
+    }
+
+    private void writeFacet() {
+        file.code().load(0).load(1).invoke(INVOKESPECIAL, parent, "<init>", void.class, RUBY).end(Modifier.PUBLIC, "<init>", void.class, RUBY, 0);
+        file.code().typed(NEW, file.name).op(DUP).load(1).constructOwn(RUBY).end(Modifier.PROTECTED | SYNTHETIC, "standFor", Facet.class, RUBY, 0);
+    }
+
+    /** Each constructor takes the Ruby object first, and stores it before the parent's constructor can call an override. */
+    private void writeSubclass() {
+        file.field(Modifier.PRIVATE | Modifier.TRANSIENT | SYNTHETIC, FIELD, RubyObject.class);
+        file.code().load(0).access(GETFIELD, file.name, FIELD, RubyObject.class).end(Modifier.PUBLIC | SYNTHETIC, "rubyObject", RubyObject.class, NONE, 0);
+        for (Constructor<?> constructor : parent.getDeclaredConstructors()) {
+            if ((constructor.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED)) != 0) {
+                Class<?>[] inherited = constructor.getParameterTypes();
+                Class<?>[] parameters = Arrays.copyOf(RUBY, inherited.length + 1);
+                System.arraycopy(inherited, 0, parameters, 1, inherited.length);
+                file.code().load(0).load(1).invoke(INVOKEVIRTUAL, RubyObject.class, "unbound", RubyObject.class)
+                    .access(PUTFIELD, file.name, FIELD, RubyObject.class)
+                    .load(0).loadAll(inherited, 2).invoke(INVOKESPECIAL, parent, "<init>", void.class, inherited)
+                    .end(Modifier.PUBLIC | (constructor.isVarArgs() ? VARARGS : 0), "<init>", void.class, parameters, 0);
+            }
+        }
+    }
+
+    private void override(Method method, int member) {
+        Class<?>[] parameters = method.getParameterTypes();
+        Class<?> result = method.getReturnType();
+        int channel = 1 + slots(parameters);
+        ClassFile.Code code = file.code().load(0);
+        if (parent == Facet.class) {
+            code.invoke(INVOKEVIRTUAL, Facet.class, "rubyObject", RubyObject.class);
+        } else {
+            code.access(GETFIELD, file.name, FIELD, RubyObject.class);
+        }
+        code.load(0).invoke(INVOKESTATIC, Channel.class, "callback", Channel.class, RubyObject.class, Object.class).store(channel);
+        int slot = 1;
+        for (Class<?> parameter : parameters) {
+            code.load(channel).load(parameter, slot);
+            code.invoke(INVOKEVIRTUAL, Wire.class, "write", void.class, parameter == boolean.class ? parameter : code.widen(parameter));
+            slot += slots(parameter);
+        }
+        code.load(channel).push(member).invoke(INVOKEVIRTUAL, Channel.class, "call", void.class, int.class);
+        if (!result.isPrimitive()) {
+            code.load(channel).push(0).invoke(INVOKEVIRTUAL, Wire.class, "value", Object.class, int.class).cast(result);
+        } else if (result != void.class) {
+            code.load(channel).readPrimitive(result, 0);
+        }
+        code.end(Modifier.PUBLIC | (method.isVarArgs() ? VARARGS : 0), method.getName(), result, parameters, 0);
+
+        if (!Modifier.isAbstract(method.getModifiers())) {
+            file.code().load(0).loadAll(parameters, 1).invoke(INVOKESPECIAL, provider(method), method.getName(), result, parameters)
+                .end(Modifier.PUBLIC | SYNTHETIC, SUPER + method.getName(), result, parameters, 0);
+        }
+    }
+
+    /** The direct supertype from which a method comes. */
+    private Class<?> provider(Method method) {
+        Class<?> owner = method.getDeclaringClass();
+        for (Class<?> implemented : interfaces) {
+            if (!owner.isAssignableFrom(parent) && owner.isAssignableFrom(implemented)) {
+                return implemented;
+            }
+        }
+        return parent;
+    }
+}

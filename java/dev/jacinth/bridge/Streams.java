@@ -1,0 +1,75 @@
+package dev.jacinth.bridge;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.Arrays;
+import java.util.Objects;
+
+/** Java streams over Ruby's IO objects. */
+public final class Streams {
+    private Streams() {}
+
+    public static InputStream input(Object io) {
+        RubyObject ruby = ((StandIn) io).rubyObject();
+        return new InputStream() {
+            @Override
+            public int read() {
+                byte[] one = new byte[1];
+                return read(one, 0, 1) < 0 ? -1 : one[0] & 0xff;
+            }
+
+            @Override
+            public int read(byte[] into, int offset, int length) {
+                Objects.checkFromIndexSize(offset, length, into.length);
+                byte[] bytes = length == 0 ? new byte[0] : ruby.send(byte[].class, "__read_for_java", length);
+                if (bytes == null) {
+                    return -1;
+                }
+                System.arraycopy(bytes, 0, into, offset, bytes.length);
+                return bytes.length;
+            }
+
+            @Override
+            public void close() {
+                ruby.send(Void.class, "close");
+            }
+        };
+    }
+
+    public static OutputStream output(Object io) {
+        RubyObject ruby = ((StandIn) io).rubyObject();
+        return new OutputStream() {
+            @Override
+            public void write(int value) {
+                write(new byte[] {(byte) value}, 0, 1);
+            }
+
+            @Override
+            public void write(byte[] bytes, int offset, int length) {
+                Objects.checkFromIndexSize(offset, length, bytes.length);
+                ruby.send(Void.class, "write", Support.binary(Arrays.copyOfRange(bytes, offset, offset + length)));
+            }
+
+            @Override
+            public void flush() {
+                ruby.send(Void.class, "flush");
+            }
+
+            @Override
+            public void close() {
+                ruby.send(Void.class, "close");
+            }
+        };
+    }
+
+    /** The bytes up to and including the next newline. */
+    public static byte[] line(InputStream input) throws IOException {
+        ByteArrayOutputStream line = new ByteArrayOutputStream();
+        for (int value = 0; value != '\n' && (value = input.read()) >= 0; ) {
+            line.write(value);
+        }
+        return line.toByteArray();
+    }
+}

@@ -1,0 +1,180 @@
+# Packages, and the ways to name a Java class.
+
+module Java
+  # A module with next to no methods, so that any name can be a package or a class.
+  class JavaPackage < Module
+    (instance_methods - %i[name class hash inspect]).each do |name|
+      undef_method(name) if name.to_s.count('^a-z').zero?
+    end
+
+    def initialize(name)
+      @name = name
+    end
+
+    def package_name = @name.dup
+    alias to_s package_name
+
+    def const_missing(name)
+      __provide_constant(name) or raise Java.__unknown_class(__qualify(name), name)
+    end
+
+    def __provide_constant(name)
+      found = Java.__find(__qualify(name))
+      found && (const_defined?(name, false) ? found : const_set(name, found))
+    end
+
+    def __qualify(name) = @name.empty? ? name.to_s : "#{@name}.#{name}"
+
+    private
+
+    def method_missing(name, *arguments)
+      text = name.to_s
+      return super if text.end_with?('?', '=', '!') || text.start_with?('to_ary', 'to_str', 'to_hash', 'to_io', 'to_proc')
+
+      full = __qualify(name)
+      unless arguments.empty?
+        raise ArgumentError, "#{full} is a Java package or class, not a method; it takes no arguments (given #{arguments.size})"
+      end
+
+      if text[0] != text[0].downcase
+        found = Java.__find(full) or raise Java.__unknown_class(full, name)
+      end
+      found ||= Java.__find(full) unless full.start_with?('java.', 'javax.')
+      Primitive.java_define_constant(singleton_class, name, found || Java.__package(full))
+    end
+  end
+
+  @packages = {}
+  @additions = {}
+  @overrides = {}
+
+  class << self
+    def const_missing(name)
+      package = name == :Default ? '' : Primitive.java_package_name(name)
+      found = __find(name.to_s) unless package.empty? || package.start_with?('java.', 'javax.')
+      const_defined?(name, false) ? const_get(name, false) : const_set(name, found || __package(package))
+    end
+
+    def __package(name)
+      @packages[name] ||= JavaPackage.new(name).__send__(:instance_eval) do
+        Primitive.java_set_name(self, Primitive.java_class_name(name.empty? ? 'X' : "#{name}.X").delete_suffix('::X'))
+        self
+      end
+    end
+
+    def __find(name)
+      Primitive.java_find(name)
+    rescue JavaProxy => e
+      raise NameError.new("cannot load Java class #{name} (#{[e, e.cause].compact.map(&:toString).join(': ')})", name.to_sym), cause: e
+    end
+
+    # Also takes a nested class as Java source spells it.
+    def __class_named(name)
+      binary = name
+      until (found = __find(binary))
+        outer, dot, inner = binary.rpartition('.')
+        raise __unknown_class(name, name.to_sym) if dot.empty?
+
+        binary = "#{outer}$#{inner}"
+      end
+      found
+    end
+
+    def __unknown_class(full, name)
+      package, _, simple = full.rpartition('.')
+      near = Primitive.java_near_names(simple, __class_named('dev.jacinth.bridge.Catalog').candidates(package, simple))
+      advice = near.empty? ? 'is its jar on the class path?' : "did you mean #{near.join(' or ')}?"
+      NameError.new("cannot find Java class #{full}; #{advice}", name)
+    end
+
+    def __support = Primitive.java_define_constant(singleton_class, :__support, __find('dev.jacinth.bridge.Support'))
+
+    # The mirror that a class, a Class object, a name or a Symbol such as :int stands for.
+    def __type(type)
+      case type
+      when Module then Primitive.java_name(type) ? type : (type.java_class.ruby_class if type.respond_to?(:java_class))
+      when JavaProxy then type.ruby_class if type.respond_to?(:ruby_class)
+      when :string then java.lang.String
+      when :object then java.lang.Object
+      when :big_integer, :big_int then java.math.BigInteger
+      when :big_decimal, :decimal then java.math.BigDecimal
+      when Symbol, String then __class_named(type.to_s)
+      end or raise TypeError, "#{type.inspect} does not name a Java type"
+    end
+
+    def __import(into, types)
+      types.flatten.map do |type|
+        if type.is_a?(String)
+          raise ArgumentError, "name a Java class with dots, not as #{type}" if type.include?('::')
+
+          type = __class_named(type)
+        end
+        full = Primitive.java_name(type) or raise ArgumentError, "#{type.inspect} is not a Java class or interface"
+        package, _, name = full.rpartition('.')
+        name = block_given? ? yield(package, name) : name.rpartition('$').last
+        raise ArgumentError, "cannot import #{full} as #{name}, which is not a constant's name" if name[0] == name[0].downcase
+
+        into.const_set(name, type) unless into.const_defined?(name, false) && into.const_get(name, false).equal?(type)
+        type
+      end
+    end
+
+    # Has the mirror of this type include a module. Java's own methods win over it.
+    def __add(type, &body) = @additions[type.to_sym] = __named(Module.new(&body), type)
+
+    # Gives this type and its heirs methods that win over Java's own.
+    def __override(type, &body) = @overrides[type.to_sym] = Module.new(&body)
+
+    def __named(additions, type)
+      Primitive.java_set_name(additions, "Java::#{type.rpartition('.').last}Methods")
+      additions
+    end
+
+    private
+
+    def method_missing(name, *arguments)
+      return super unless arguments.empty? && !name.to_s.start_with?('to_') && !name.to_s.end_with?('?', '=', '!')
+
+      Primitive.java_define_constant(singleton_class, name, __find(name.to_s) || __package(name.to_s))
+    end
+  end
+
+  %i[java javax javafx com org].each do |root|
+    [Kernel, singleton_class].each { |owner| Primitive.java_define_constant(owner, root, __package(root.to_s)) }
+  end
+end
+
+module Kernel
+  private def java_import(*types, &rename) = Java.__import(is_a?(Module) ? self : Object, types, &rename)
+end
+
+class Module
+  private
+
+  def include_package(package)
+    first_time = @java_packages.nil?
+    packages = (@java_packages ||= []) << package.to_s
+    return unless first_time
+
+    owner = self
+    define_singleton_method(:const_missing) do |name|
+      packages.each do |each|
+        found = Java.__find("#{each}.#{name}") or next
+        return owner.const_defined?(name, false) ? found : owner.const_set(name, found)
+      end
+      super(name)
+    end
+    nil
+  end
+
+  def import(*types, &rename)
+    package = types.first
+    is_package = Java::JavaPackage === package || (package.is_a?(String) && package == package.downcase)
+    is_package ? include_package(package) : Java.__import(self, types, &rename)
+  end
+end
+
+class << self
+  private def import(*types, &rename) = Object.__send__(:import, *types, &rename)
+  private def include_package(package) = Object.__send__(:include_package, package)
+end

@@ -1,0 +1,45 @@
+# Java's throwables with the protocol of Exception.
+
+class Exception
+  # Java's throwables do not descend from Exception, yet `rescue` must see them.
+  def self.===(object)
+    return super unless JavaProxy === object
+
+    if equal?(StandardError) then java.lang.Exception === object
+    else equal?(Exception) && java.lang.Throwable === object
+    end
+  end
+end
+
+module Java
+  __add('java.lang.Throwable') do
+    def exception(message = (no_message = true)) = no_message ? self : self.class.new(message)
+    def backtrace = Java.__find('dev.jacinth.bridge.Traces').lines(self, Primitive.java_places(self))
+    def backtrace_locations = nil
+    def set_backtrace(backtrace) = backtrace
+    def inspect = "#<#{self.class}: #{message}>"
+    def detailed_message(**) = "#{message} (#{self.class})"
+
+    def full_message(**)
+      first, *rest = backtrace
+      ["#{first}: #{detailed_message}", *rest.map { |line| "\tfrom #{line}" }].join("\n")
+    end
+
+    # Before it leaves Ruby for Java frames, it takes along what only its proxy knows.
+    def __record_frames
+      Java.__find('dev.jacinth.bridge.Traces').complete(self, Primitive.java_places(self))
+    end
+  end
+
+  __override('java.lang.Throwable') do
+    def message = getLocalizedMessage || ''
+    def to_s = message
+    def cause = getCause || @cause
+  end
+end
+
+class JavaProxy
+  def self.exception(*message)
+    self <= java.lang.Throwable ? new(*message) : raise(TypeError, 'exception class/object expected')
+  end
+end

@@ -1,0 +1,196 @@
+//! Calls from Java into Ruby, and exceptions in both directions.
+//!
+//! Nothing unwinds past Java frames: an exception or jump that leaves a callback travels through them as a throwable,
+//! and is taken up again when the call that led there ends.
+
+use crate::channel::{Channel, Java, Request};
+use crate::implement::Slot;
+use crate::link::is_java;
+use crate::protocol::*;
+use crate::types::{Primitive, Sort, Type};
+use jacinth_runtime::{
+    Args, Array, Backtrace, Builtin, Jump, MethodBody, Missing, Place, Port, Result, Unwind, Value, Visibility, Vm,
+};
+
+/// The body of the Ruby thread of a Java thread that calls in. Between calls it gives up the lock.
+pub fn serve_guest(vm: &Vm) {
+    Channel::open(vm);
+    let Ok(java) = Java::of(vm) else { return };
+    let mut message = RETURN;
+    loop {
+        match vm.cross(message | Port::RELEASE) {
+            DISMISSED => return,
+            reply => message = java.answer(reply),
+        }
+    }
+}
+
+/// The label, file and line of each frame of an exception, as `Traces` takes them.
+pub fn places(vm: &Vm, error: Value) -> Array {
+    let all = Array::new(vm);
+    let Some(trace) = vm.ivar(error, "%trace").as_data::<Backtrace>() else { return all };
+    for (place, location) in trace.places.iter().zip(trace.locations(vm)) {
+        let is_crossing = matches!(place, Place::Native(method) if matches!(method.body, MethodBody::Linked(_)));
+        if !is_crossing || error.as_foreign().is_some() || !all.is_empty() {
+            all.push(vm, vm.value((!is_crossing).then_some(location.label)));
+            all.push(vm, vm.value(location.path));
+            all.push(vm, vm.value(location.line.to_string()));
+        }
+    }
+    all
+}
+
+impl Java<'_> {
+    pub fn serve_callbacks(self, mut reply: u64) -> Result<()> {
+        loop {
+            match reply {
+                DONE => return Ok(()),
+                THROWN => return Err(self.receive_thrown()),
+                _ => reply = self.send(self.answer(reply)),
+            }
+        }
+    }
+
+    #[cold]
+    fn receive_thrown(self) -> Unwind {
+        let vm = self.vm;
+        match self.read(&mut self.result_reader()).and_then(|thrown| self.tidy().map(|()| thrown)) {
+            Ok(Value::NIL) => {
+                vm.error(Builtin::NoMemoryError, "Java threw an exception, and has no memory left to report it")
+            }
+            Ok(thrown) if thrown.as_foreign().is_some() => vm.raise(thrown),
+            Ok(thrown) => vm.rethrow(thrown),
+            Err(unwind) => unwind,
+        }
+    }
+
+    /// Runs a callback, and gives the message that ends it.
+    #[inline]
+    fn answer(self, reply: u64) -> u64 {
+        self.run_callback(reply).map_or_else(|unwind| self.throw(self.vm.take_thrown(unwind)), |()| RETURN)
+    }
+
+    #[inline]
+    fn run_callback(self, reply: u64) -> Result<()> {
+        let (vm, mut reader) = (self.vm, self.reader());
+        let (mut few, mut count) = ([Value::NIL; 8], 0);
+        while count < few.len() && !reader.is_empty() {
+            few[count] = self.read(&mut reader)?;
+            count += 1;
+        }
+        let many = (!reader.is_empty()).then(|| Array::from_slice(vm, &few));
+        while let Some(many) = many.filter(|_| !reader.is_empty()) {
+            many.push(vm, self.read(&mut reader)?);
+        }
+        let values = many.map_or(&few[..count], Array::as_slice);
+        self.tidy()?;
+        if reply & 0xff == SEND {
+            return self.run_send(values, &*self.type_numbered(reply >> 8)?);
+        }
+        debug_assert_eq!(reply & 0xff, CALLBACK);
+        let slot = self
+            .bridge()
+            .implementations
+            .slot(reply >> 8)
+            .ok_or_else(|| vm.runtime_error("Java called an unknown method"))?;
+        let (receiver, args) = (values[0], &Args::new(&values[1..]));
+        let result = match receiver.as_proc() {
+            Some(block) if slot.flags & ABSTRACT != 0 && receiver.is_exactly(Builtin::Proc) => {
+                vm.invoke_block(block, args)?
+            }
+            _ => self.dispatch(&slot, receiver, args)?,
+        };
+        self.store_result(result, &slot.result)
+    }
+
+    /// A call by name, which the views of Ruby objects make.
+    fn run_send(self, values: &[Value], result: &Type) -> Result<()> {
+        let value = self.vm.send(values[0], self.vm.coerce(values[1])?, &Args::new(&values[2..]))?;
+        let value = match result.sort {
+            Sort::Box(Primitive::Boolean) => value.is_truthy().into(),
+            Sort::Other if result.name == "java.lang.Void" => Value::NIL,
+            _ => value,
+        };
+        self.store_result(value, result)
+    }
+
+    fn dispatch(self, slot: &Slot, receiver: Value, args: &Args<'_>) -> Result<Value> {
+        let (vm, class) = (self.vm, self.vm.class_of(receiver));
+        let methods = || slot.names.iter().filter_map(|&name| vm.find_method(class, name));
+        for method in methods() {
+            if slot.approved.get() == method.value().bits() || self.is_implementation(method) {
+                slot.approved.set(method.value().bits());
+                return vm.invoke(method, receiver, args);
+            }
+        }
+        if receiver.as_proc().is_some() || vm.is_a(receiver, Builtin::Method) {
+            return vm.send(receiver, vm.symbol("call"), args);
+        }
+        match methods().find(|method| !is_java(method) && method.visibility == Visibility::Public) {
+            Some(method) => vm.invoke(method, receiver, args),
+            None => vm.call_missing(receiver, slot.names[0], args, Missing::Method),
+        }
+    }
+
+    #[inline]
+    fn store_result(self, value: Value, target: &Type) -> Result<()> {
+        let word = match target.sort {
+            Sort::Void => return Ok(()),
+            Sort::Primitive(Primitive::Boolean) => value.is_truthy().into(),
+            Sort::Primitive(primitive) => self.to_primitive(value, primitive)?,
+            _ => {
+                let mut request = self.request();
+                self.write(&mut request, value, target, 0)?;
+                self.commit(request).map(|()| 0)?
+            }
+        };
+        self.word(0).set(word);
+        Ok(())
+    }
+
+    #[cold]
+    fn throw(self, thrown: Value) -> u64 {
+        let mut request = self.request();
+        if let Err(unwind) = self.write_thrown(&mut request, thrown, 0).and_then(|()| self.commit(request)) {
+            // The exception could not be described, as when the stack is nearly used up. It still travels.
+            self.vm.take_thrown(unwind);
+            let mut request = self.request();
+            self.write_bare(&mut request, thrown);
+            self.commit(request).unwrap_or_else(|_| unreachable!("a few words always fit the buffer"));
+        }
+        self.word(0).set(0);
+        THROW
+    }
+
+    fn write_bare(self, request: &mut Request, thrown: Value) {
+        if let Some(proxy) = thrown.as_foreign().filter(|proxy| proxy.handle().get() != 0) {
+            return request.header(OBJECT, proxy.handle().get());
+        }
+        request.header(RAISED, 0);
+        self.bridge().peers.write(request, thrown, AS_OBJECT, 0);
+        request.words.extend([NULL; 3]);
+    }
+
+    fn write_thrown(self, request: &mut Request, thrown: Value, depth: usize) -> Result<()> {
+        const CAUSES: usize = 8;
+        let vm = self.vm;
+        if thrown.is_nil() || depth > CAUSES {
+            request.header(NULL, 0);
+        } else if thrown.as_data::<Jump>().is_some() {
+            self.write_bare(request, thrown);
+        } else if let Some(proxy) = thrown.as_foreign() {
+            vm.call(proxy, "__record_frames", &[])?;
+            self.write_proxy(request, proxy)?;
+        } else {
+            let message =
+                format!("({}) {}", vm.class_name_of(thrown), vm.to_s(vm.call(thrown, "message", &[])?)?.text());
+            request.header(RAISED, 0);
+            self.bridge().peers.write(request, thrown, AS_OBJECT, 0);
+            request.bytes(UTF_8, message.as_bytes());
+            self.write_thrown(request, vm.ivar(thrown, "%cause"), depth + 1)?;
+            let places = places(vm, thrown);
+            self.write_array(request, &*self.known_type("java.lang.String")?, places.len(), &mut places.iter())?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,139 @@
+//! Objects that one heap keeps alive for the other.
+//!
+//! A proxy holds a handle in Java's table, which is released in batches once the proxy has died. A peer is a Ruby object
+//! that Java may hold: it is a root until Java reports its stand-in dead. Each of Java's collections asks for one of
+//! Ruby's, since a small proxy may be all that keeps a large object.
+
+use crate::channel::{Java, Request};
+use crate::protocol::*;
+use jacinth_runtime::{FastMap, Foreign, Result, Survivors, Tracer, Value};
+use std::cell::{Cell, RefCell};
+
+#[derive(Default)]
+pub struct Proxies {
+    young: RefCell<Vec<Foreign>>,
+    old: RefCell<Vec<Foreign>>,
+    dead: RefCell<Vec<u32>>,
+    has_news: Cell<bool>,
+}
+
+impl Proxies {
+    /// Takes on the handle of a proxy.
+    #[inline]
+    pub fn add(&self, proxy: Foreign) {
+        self.young.borrow_mut().push(proxy);
+    }
+
+    pub fn sweep(&self, survivors: &Survivors<'_>) {
+        let (mut young, mut old, mut dead) = (self.young.borrow_mut(), self.old.borrow_mut(), self.dead.borrow_mut());
+        if survivors.major {
+            young.append(&mut old);
+        }
+        for proxy in young.drain(..) {
+            if survivors.contains(proxy) { old.push(proxy) } else { dead.push(proxy.handle().get() as u32) }
+        }
+        self.has_news.set(!dead.is_empty());
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Peer {
+    object: Value,
+    /// That of its latest mention to Java.
+    stamp: u64,
+}
+
+#[derive(Default)]
+pub struct Peers {
+    table: RefCell<Vec<Peer>>,
+    numbers: RefCell<FastMap<Value, u32>>,
+    free: RefCell<Vec<u32>>,
+    /// Those that no collection has seen yet.
+    young: RefCell<Vec<Value>>,
+    clock: Cell<u64>,
+}
+
+impl Peers {
+    #[inline]
+    pub fn get(&self, number: u64) -> Value {
+        self.table.borrow()[number as usize].object
+    }
+
+    /// Writes a record for Java to see `object` in one of its forms.
+    pub fn write(&self, request: &mut Request, object: Value, form: u64, element: u32) {
+        let (mut table, stamp) = (self.table.borrow_mut(), self.clock.get() + 1);
+        let number = *self.numbers.borrow_mut().entry(object).or_insert_with(|| {
+            self.young.borrow_mut().push(object);
+            self.free.borrow_mut().pop().unwrap_or_else(|| {
+                table.push(Peer { object, stamp });
+                table.len() as u32 - 1
+            })
+        });
+        table[number as usize] = Peer { object, stamp };
+        self.clock.set(stamp);
+        request.words.extend([u64::from(number) << 32 | PEER, stamp, form, element.into()]);
+    }
+
+    fn release(&self, number: u64, stamp: u64) {
+        let peer = &mut self.table.borrow_mut()[number as usize];
+        if peer.stamp == stamp {
+            self.numbers.borrow_mut().remove(&peer.object);
+            *peer = Peer { object: Value::NIL, stamp: 0 };
+            self.free.borrow_mut().push(number as u32);
+        }
+    }
+
+    pub fn trace(&self, tracer: &mut Tracer<'_>) {
+        let young = self.young.take();
+        if tracer.survivors().major {
+            self.table.borrow().iter().for_each(|peer| tracer.mark(peer.object));
+        } else {
+            tracer.mark_all(&young);
+        }
+    }
+}
+
+impl Java<'_> {
+    /// Passes on what either collector has found. Call it where the words and the buffer are free.
+    #[inline]
+    pub fn tidy(self) -> Result<()> {
+        if self.word(PRESSURE_WORD).get() != 0 || self.bridge().proxies.has_news.get() {
+            self.tidy_now()
+        } else {
+            Ok(())
+        }
+    }
+
+    #[cold]
+    fn tidy_now(self) -> Result<()> {
+        let pressure = self.word(PRESSURE_WORD).take();
+        if pressure >= MINOR {
+            self.exchange_the_dead(true)?;
+            self.vm.collect(pressure == MAJOR);
+        }
+        self.exchange_the_dead(false)?;
+        self.trim()
+    }
+
+    fn exchange_the_dead(self, wants_peers: bool) -> Result<()> {
+        let (bridge, int) = (self.bridge(), self.primitive_number("int")?);
+        bridge.proxies.has_news.set(false);
+        let mut in_flight: Vec<_> =
+            bridge.channels.borrow().iter().flat_map(|other| other.words_in_flight(self.vm)).collect();
+        in_flight.sort_unstable();
+        in_flight.dedup();
+        let mut dead = bridge.proxies.dead.take();
+        bridge
+            .proxies
+            .dead
+            .replace(dead.extract_if(.., |&mut handle| in_flight.binary_search(&handle.into()).is_ok()).collect());
+        let mut request = self.request();
+        request.words.extend([wants_peers.into(), (dead.len() as u64) << 32 | ARRAY, int]);
+        request.words.extend(dead.chunks(2).map(|pair| u64::from(pair[0]) | u64::from(pair[pair.len() - 1]) << 32));
+        let mut report = self.exchange(TIDY, request)?;
+        while !report.is_empty() {
+            bridge.peers.release(report.word(), report.word());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,201 @@
+//! The natives that the bridge's Ruby is built on.
+
+use crate::call::Constant;
+use crate::channel::Java;
+use crate::link::{Exact, Overloads, define_linked};
+use crate::protocol::*;
+use crate::types::{Signature, Type};
+use crate::{Bridge, construct, naming};
+use jacinth_runtime::{
+    Allocator, Args, Array, Builtin, Foreign, Module, Nilable, Result, Str, Symbol, Value, Visibility, Vm, ruby_class,
+};
+use std::rc::Rc;
+
+pub fn define(vm: &Vm) {
+    Natives::define(vm);
+    let root = vm.define_class("JavaProxy", Builtin::Object);
+    root.set_allocator(Allocator::Undefined);
+    define_linked(vm, root.singleton(vm), vm.symbol("new"), Visibility::Public, construct::New);
+    define_linked(vm, root, vm.symbol("initialize"), Visibility::Private, construct::Initialize);
+}
+
+fn type_of(vm: &Vm, module: Module) -> Result<Rc<Type>> {
+    let found = vm.extension::<Bridge>().mirrors.nearest_type(module);
+    found.ok_or_else(|| vm.type_error(format!("{} is not a Java type", module.display_name(vm))))
+}
+
+#[ruby_class("Primitive")]
+impl Natives {
+    /// The mirror of the class with this binary name, or nil.
+    #[method]
+    fn java_find(vm: &Vm, name: Str) -> Result<Option<Module>> {
+        let java = Java::of(vm)?;
+        java.find_type(&name.text())?.map(|found| java.mirror(&found)).transpose()
+    }
+
+    #[method]
+    fn java_mirror(vm: &Vm, number: i64) -> Result<Module> {
+        Java::of(vm)?.mirror(&Java::of(vm)?.type_numbered(number as u64)?)
+    }
+
+    /// The binary name, if this is a mirror.
+    #[method]
+    fn java_name(vm: &Vm, module: Value) -> Option<String> {
+        Some(vm.extension::<Bridge>().mirrors.type_of(module.as_module()?)?.name.clone())
+    }
+
+    #[method]
+    fn java_component(vm: &Vm, mirror: Module) -> Result<Option<Module>> {
+        type_of(vm, mirror)?.component.as_ref().map(|component| Java::of(vm)?.mirror(component)).transpose()
+    }
+
+    /// The Class object of a mirror, or of the Java class that a Ruby class has; nil if it has none.
+    #[method]
+    fn java_class(vm: &Vm, module: Module) -> Result<Value> {
+        let java = Java::of(vm)?;
+        let own = java.bridge().mirrors.type_of(module);
+        let class = if own.is_some() || !module.is_class() { own } else { java.generated_class(module)? };
+        let Some(class) = class else { return Ok(Value::NIL) };
+        java.read(&mut java.ask(CONVERT, &[u64::from(class.number) << 32 | CLASS], None)?)
+    }
+
+    /// A proxy for a value, converted to a type.
+    #[method]
+    fn java_wrap(vm: &Vm, value: Value, mirror: Module) -> Result<Value> {
+        let java = Java::of(vm)?;
+        let mut request = java.request();
+        java.write(&mut request, value, &*type_of(vm, mirror)?, 0)?;
+        java.read(&mut java.exchange(WRAP, request)?)
+    }
+
+    #[method]
+    fn java_unwrap(vm: &Vm, proxy: Foreign) -> Result<Value> {
+        Java::of(vm)?.unwrap(proxy)
+    }
+
+    #[method]
+    fn java_array(vm: &Vm, values: Array, component: Module) -> Result<Value> {
+        let java = Java::of(vm)?;
+        let mut request = java.request();
+        java.write_array(&mut request, &*type_of(vm, component)?, values.len(), &mut values.iter())?;
+        let array = java.read(&mut java.exchange(CONVERT, request)?)?;
+        java.tidy().map(|()| array)
+    }
+
+    #[method]
+    fn java_bytes(vm: &Vm, text: Str) -> Result<Value> {
+        let java = Java::of(vm)?;
+        let (byte, mut request) = (java.primitive_number("byte")?, java.request());
+        request.words.extend([(text.len() as u64) << 32 | ARRAY, byte]);
+        request.raw(text.bytes());
+        let array = java.read(&mut java.exchange(CONVERT, request)?)?;
+        java.tidy().map(|()| array)
+    }
+
+    /// Defines a method that always gives `value`.
+    #[method]
+    fn java_define_constant(vm: &Vm, owner: Module, name: Symbol, value: Value) -> Value {
+        let visibility = if owner.attached().is_some() { Visibility::Public } else { Visibility::Private };
+        define_linked(vm, owner, name, visibility, Constant(value));
+        value
+    }
+
+    /// Defines `name` for one member of `mirror`, of the kind `:method`, `:new`, `:reader` or `:writer`, on the class
+    /// if the member is static. Gives where it went: `:instance`, `:class`, or nil; or `:final` for a final field's writer.
+    #[method]
+    fn java_define_member(
+        vm: &Vm,
+        mirror: Module,
+        name: Symbol,
+        kind: Symbol,
+        java_name: Str,
+        types: Nilable<Array>,
+    ) -> Result<Option<Symbol>> {
+        let (java, class) = (Java::of(vm)?, type_of(vm, mirror)?);
+        let kinds: &[u64] = match &*kind.text(vm) {
+            "method" => &[METHOD, STATIC_METHOD],
+            "new" => &[CONSTRUCTOR],
+            "reader" => &[GETTER],
+            _ => &[SETTER],
+        };
+        let number = |mirror| Ok(type_of(vm, vm.coerce(mirror)?)?.number);
+        let wanted = types.0.map(|types| types.iter().map(number).collect::<Result<Vec<_>>>()).transpose()?;
+        let is_wanted = |signature: &&Signature| {
+            wanted
+                .as_ref()
+                .is_none_or(|wanted| signature.parameters.iter().map(|parameter| &parameter.kind.number).eq(wanted))
+        };
+        for &kind in kinds {
+            let all = java.signatures(&class, kind, &java_name.text().into())?;
+            let Some(found) = all.iter().find(is_wanted) else { continue };
+            if kind == SETTER && found.flags & FINAL != 0 {
+                return Ok(Some(vm.symbol("final")));
+            }
+            let is_static = kind == CONSTRUCTOR || found.flags & STATIC != 0;
+            let (owner, side) = if is_static { (mirror.singleton(vm), "class") } else { (mirror, "instance") };
+            let visibility = if name.text(vm).ends_with(')') { Visibility::Private } else { Visibility::Public };
+            define_linked(vm, owner, name, visibility, Exact(Overloads::new(&class, kind, Rc::new([found.clone()]))));
+            return Ok(Some(vm.symbol(side)));
+        }
+        Ok(None)
+    }
+
+    #[method]
+    fn java_explain(vm: &Vm, receiver: Value, name: Symbol, args: &Args<'_>) -> Result<Option<String>> {
+        let java = Java::of(vm)?;
+        let overloads = match receiver.as_module().filter(|_| name == vm.symbol("new")) {
+            Some(mirror) => Some(java.constructors(&type_of(vm, mirror)?)?),
+            None => java.overloads(receiver, name, None)?.map(|(_, overloads)| overloads),
+        };
+        overloads.map(|overloads| overloads.explain(java, args)).transpose()
+    }
+
+    #[method]
+    fn java_method_names(vm: &Vm, interface: Module) -> Result<Array> {
+        Ok(Array::collect(vm, Java::of(vm)?.method_names_of(&type_of(vm, interface)?)?))
+    }
+
+    #[method]
+    fn java_places(vm: &Vm, error: Value) -> Array {
+        crate::callback::places(vm, error)
+    }
+
+    #[method]
+    fn java_package_name(vm: &Vm, constant: Symbol) -> String {
+        naming::package_name(&constant.text(vm))
+    }
+
+    #[method]
+    fn java_class_name(binary_name: Str) -> String {
+        naming::class_name(&binary_name.text())
+    }
+
+    #[method]
+    fn java_set_name(module: Module, name: Str) {
+        module.set_name(&name.text());
+    }
+
+    /// The few `candidates` whose last part is nearest to `name`.
+    #[method]
+    fn java_near_names(vm: &Vm, name: Str, candidates: Array) -> Array {
+        let name = name.text().to_lowercase();
+        let distance = |candidate: Value| {
+            let candidate = candidate.as_str()?.text().to_lowercase();
+            let distance = strsim::damerau_levenshtein(&name, candidate.rsplit('.').next()?);
+            (distance <= name.len().div_ceil(4).min(3)).then_some(distance)
+        };
+        let mut near: Vec<_> = candidates
+            .iter()
+            .enumerate()
+            .filter_map(|(index, candidate)| Some((distance(candidate)?, index)))
+            .collect();
+        near.sort_unstable();
+        Array::collect(vm, near.iter().take(3).map(|&(_, index)| candidates.get(index)))
+    }
+
+    /// How often any thread has crossed.
+    #[method]
+    fn java_crossings(vm: &Vm) -> i64 {
+        vm.stats.get(jacinth_runtime::Counter::Crossings) as i64
+    }
+}
