@@ -27,7 +27,8 @@ module Java
 
     # Before it leaves Ruby for Java frames, it takes along what only its proxy knows.
     def __record_frames
-      Java.__find('dev.jacinth.bridge.Traces').complete(self, Primitive.java_places(self))
+      traces = Java.__find('dev.jacinth.bridge.Traces')
+      traces.complete(self, Primitive.java_places(self)) unless traces.isComplete(self)
     end
   end
 

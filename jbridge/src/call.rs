@@ -241,12 +241,9 @@ impl ForeignTarget for Call {
         {
             return Some(Direct::Pure { function, arguments: arguments.clone(), result });
         }
-        Some(Direct::Crossing(Crossing {
-            message: self.message,
-            arguments,
-            passes_receiver: self.receiver.is_some(),
-            result: self.result,
-        }))
+        let passes_receiver = self.receiver.is_some();
+        let arguments = arguments.map(|words| words[usize::from(passes_receiver)..].to_vec());
+        Some(Direct::Crossing(Crossing { message: self.message, arguments, passes_receiver, result: self.result }))
     }
 
     fn prepare(&self, vm: &Vm, receiver: Value, args: &Args<'_>) -> Result<()> {

@@ -27,8 +27,11 @@ pub fn serve_guest(vm: &Vm) {
 
 /// The label, file and line of each frame of an exception, as `Traces` takes them.
 pub fn places(vm: &Vm, error: Value) -> Array {
+    /// As many as Java keeps of its own.
+    const FRAMES: usize = 1024;
     let all = Array::new(vm);
     let Some(trace) = vm.ivar(error, "%trace").as_data::<Backtrace>() else { return all };
+    let trace = Backtrace::capture(vm, trace.places.iter().copied(), 0, FRAMES);
     for (place, location) in trace.places.iter().zip(trace.locations(vm)) {
         let is_crossing = matches!(place, Place::Native(method) if matches!(method.body, MethodBody::Linked(_)));
         if !is_crossing || error.as_foreign().is_some() || !all.is_empty() {
@@ -54,7 +57,12 @@ impl Java<'_> {
     #[cold]
     fn receive_thrown(self) -> Unwind {
         let vm = self.vm;
-        match self.read(&mut self.result_reader()).and_then(|thrown| self.tidy().map(|()| thrown)) {
+        let thrown = self.read(&mut self.result_reader());
+        thrown
+            .iter()
+            .filter(|thrown| thrown.is_heap() && thrown.as_foreign().is_none())
+            .for_each(|&thrown| self.last_thrown().set(thrown));
+        match thrown.and_then(|thrown| self.tidy().map(|()| thrown)) {
             Ok(Value::NIL) => {
                 vm.error(Builtin::NoMemoryError, "Java threw an exception, and has no memory left to report it")
             }
@@ -176,6 +184,8 @@ impl Java<'_> {
         let vm = self.vm;
         if thrown.is_nil() || depth > CAUSES {
             request.header(NULL, 0);
+        } else if thrown == self.last_thrown().get() && depth == 0 {
+            request.header(RETHROWN, 0);
         } else if thrown.as_data::<Jump>().is_some() {
             self.write_bare(request, thrown);
         } else if let Some(proxy) = thrown.as_foreign() {

@@ -22,6 +22,8 @@ pub struct Channel {
     spare: Cell<Vec<u64>>,
     /// The proxies whose handles are in the buffer.
     kept: Cell<Option<Array>>,
+    /// The Ruby exception or jump that last came back through Java, which still holds it.
+    last_thrown: Cell<Value>,
     /// The fibers that have a Java thread, by that thread's number. They are held weakly.
     relays: RefCell<Vec<Option<Fiber>>>,
     abandoned: RefCell<Vec<usize>>,
@@ -38,6 +40,7 @@ impl Channel {
             buffer: UnsafeCell::default(),
             spare: Cell::default(),
             kept: Cell::new(None),
+            last_thrown: Cell::default(),
             relays: RefCell::default(),
             abandoned: RefCell::default(),
         });
@@ -223,6 +226,10 @@ impl<'a> Java<'a> {
     #[inline(always)]
     pub fn word(self, index: usize) -> &'a Cell<u64> {
         &self.vm.port.words[index]
+    }
+
+    pub fn last_thrown(self) -> &'a Cell<Value> {
+        &self.channel.last_thrown
     }
 
     /// Sends a message, and gives the first reply.

@@ -103,6 +103,11 @@ public final class Channel extends Wire {
 
     /** Reports a throwable to Ruby; as null if even that fails, for want of memory. */
     long threw(Throwable thrown) {
+        if (thrown instanceof RubyException || thrown instanceof RubyJump) {
+            lastRubyException = thrown;
+        } else if (thrown instanceof OutOfMemoryError) {
+            setWord(PRESSURE_WORD, MAJOR);
+        }
         try {
             begin();
             write(thrown);

@@ -27,6 +27,7 @@ final class Handles {
     private final Wire wire;
     private final int[] supply = new int[BATCH];
     private int supplied;
+    private int watches;
 
     Handles(Wire wire) {
         this.wire = wire;
@@ -54,6 +55,9 @@ final class Handles {
     void watchHeap() {
         if (canary.refersTo(null)) {
             wire.setWord(PRESSURE_WORD, Math.max(wire.word(PRESSURE_WORD), pressure()));
+        } else if (++watches % 16 == 0) {
+            // A canary that was promoted alive would miss all further young collections.
+            canary = new WeakReference<>(new Object());
         }
     }
 

@@ -53,6 +53,7 @@ final class Protocol {
     static final int CLASS = 9;
     static final int RAISED = 10;
     static final int EXHAUSTED = 11;
+    static final int RETHROWN = 12;
 
     // How Java sees a Ruby object. From FIRST_FACET on, the number is added to that of a generated class.
     static final int AS_OBJECT = 0;

@@ -47,6 +47,16 @@ public final class Traces {
         return at + 3;
     }
 
+    public static boolean isComplete(Throwable thrown) {
+        StackTraceElement[] frames = thrown.getStackTrace();
+        for (StackTraceElement frame : frames) {
+            if (frame.getClassName().equals(RUBY)) {
+                return true;
+            }
+        }
+        return frames.length == 0;
+    }
+
     /** Gives a throwable that Ruby has caught its Ruby frames. */
     public static void complete(Throwable thrown, String[] places) {
         thrown.setStackTrace(interleave(thrown.getStackTrace(), places, false));

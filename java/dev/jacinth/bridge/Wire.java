@@ -19,6 +19,8 @@ public abstract class Wire {
 
     final long vm;
     final Handles handles = new Handles(this);
+    /** The one that last went back to Ruby, which is likely to come again on its way outwards. */
+    Throwable lastRubyException;
     private final ByteBuffer words;
     private ByteBuffer buffer;
     private CharBuffer chars;
@@ -105,7 +107,7 @@ public abstract class Wire {
             case UTF_8: return new String(readBytes(number), 0, number, StandardCharsets.UTF_8);
             case PEER: return Peers.find(this, number, readLong()).as(readInt(), readInt());
             case ARRAY: return readArray(Type.numbered(readInt()).java, number);
-            case UTF_16, BIG_INTEGER, CLASS, RAISED: return readRare(tag, number);
+            case UTF_16, BIG_INTEGER, CLASS, RAISED, RETHROWN: return readRare(tag, number);
             default: return box(tag, readLong());
         }
     }
@@ -114,6 +116,7 @@ public abstract class Wire {
         switch (tag) {
             case UTF_16: return new String((char[]) readArray(char.class, number));
             case BIG_INTEGER: return new BigInteger(readBytes(number), 0, number);
+            case RETHROWN: return lastRubyException;
             case CLASS: return Type.numbered(number).java;
             default: return RubyException.of((RubyObject) read(), (String) read(), (Throwable) read(), (String[]) read());
         }

@@ -113,8 +113,8 @@ pub enum Direct {
 /// A call that compiled code sends through the [`Port`](crate::Port) whenever [`Vm::may_cross`] is set.
 pub struct Crossing {
     pub message: u64,
-    /// The words to store, from the first on: the receiver's if `passes_receiver`, then the arguments'. The guards must
-    /// imply each form. With `None`, [`ForeignTarget::prepare`] stores them.
+    /// The arguments' words, stored after the receiver's handle if `passes_receiver`. The guards must imply each form.
+    /// With `None`, [`ForeignTarget::prepare`] stores them all.
     pub arguments: Option<Vec<Word>>,
     pub passes_receiver: bool,
     /// What the first word holds after the reply [`Port::DONE`](crate::Port::DONE). With `None`, and after any other
