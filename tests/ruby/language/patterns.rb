@@ -30,5 +30,7 @@ end
 
 test 'no match' do
   assert_raises(NoMatchingPatternError) { describe('text') }
-  assert_raises(NoMatchingPatternError) { { a: 1 } => { b: } }
+  assert_raises(NoMatchingPatternKeyError, '{a: 1}: key not found: :b') { { a: 1 } => { b: } }
+  assert_raises(NoMatchingPatternError, '[1]: String === 1 does not return true') { [1] => [String] }
+  assert_raises(NoMatchingPatternError, '[1]: [1] length mismatch (given 1, expected 2+)') { [1] => [_, _, *] }
 end

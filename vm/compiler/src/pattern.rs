@@ -4,20 +4,30 @@ use crate::emit::{Compiler, Label};
 use jacinth_bytecode::{Instr, Reg, Service, Special, Test};
 use ruby_prism::{ArrayPatternNode, CaseMatchNode, FindPatternNode, HashPatternNode, Node};
 
+/// Where a pattern that does not match goes on.
+#[derive(Clone, Copy)]
+struct Failure {
+    label: Label,
+    /// Where a lone pattern's error is going to explain the mismatch: receives an Array of a Symbol and operands.
+    reason: Option<Reg>,
+}
+
 impl<'pr> Compiler<'_, 'pr> {
     pub fn case_in(&mut self, node: &CaseMatchNode<'pr>, dst: Reg) {
         let (subject, end) =
             (self.fresh(|this, subject| this.optional(node.predicate().as_ref(), subject)), self.label());
+        let reason =
+            (node.conditions().len() == 1 && node.else_clause().is_none()).then(|| self.push_special(Special::Nil));
         for clause in node.conditions().iter().filter_map(|clause| clause.as_in_node()) {
             let next = self.label();
-            self.pattern(&clause.pattern(), subject, next);
+            self.pattern(&clause.pattern(), subject, Failure { label: next, reason });
             self.statements(clause.statements(), dst);
             self.jump(end);
             self.place(next);
         }
         match node.else_clause() {
             Some(clause) => self.statements(clause.statements(), dst),
-            None => self.no_match(subject, dst),
+            None => self.no_match(subject, reason, dst),
         }
         self.place(end);
     }
@@ -25,31 +35,50 @@ impl<'pr> Compiler<'_, 'pr> {
     /// `value => pattern` if `required`, else `value in pattern`.
     pub fn match_one(&mut self, value: &Node<'pr>, pattern: &Node<'pr>, required: bool, dst: Reg) {
         let (subject, fail, end) = (self.push(value), self.label(), self.label());
-        self.pattern(pattern, subject, fail);
+        let reason = required.then(|| self.push_special(Special::Nil));
+        self.pattern(pattern, subject, Failure { label: fail, reason });
         self.load(dst, if required { Special::Nil } else { Special::True });
         self.jump(end);
         self.place(fail);
         if required {
-            self.no_match(subject, dst)
+            self.no_match(subject, reason, dst)
         } else {
             self.load(dst, Special::False)
         }
         self.place(end);
     }
 
-    fn no_match(&mut self, subject: Reg, dst: Reg) {
-        self.service(Service::Raise, dst, |this| {
-            (this.push_builtin("NoMatchingPatternError"), this.push_send(subject, "inspect", &[]))
-        });
+    fn no_match(&mut self, subject: Reg, reason: Option<Reg>, dst: Reg) {
+        let (primitive, reason) =
+            (self.push_special(Special::Primitive), reason.unwrap_or_else(|| self.push_special(Special::Nil)));
+        self.send(dst, primitive, b"refuse_match", &[subject, reason]);
     }
 
-    fn pattern(&mut self, node: &Node<'pr>, subject: Reg, fail: Label) {
+    /// Goes to `fail` if `test`, which takes the label to jump to, says so.
+    fn check(&mut self, fail: Failure, (kind, operands): (&str, &[Reg]), test: impl FnOnce(&mut Self, Label)) {
+        let Some(reason) = fail.reason else { return test(self, fail.label) };
+        let (explain, fine) = (self.label(), self.label());
+        test(self, explain);
+        self.jump(fine);
+        self.place(explain);
+        self.scoped(|this| {
+            let items = this.span(|this| {
+                this.push_symbol(kind.as_bytes());
+                operands.iter().for_each(|&operand| _ = this.push_copy(operand));
+            });
+            this.emit(Instr::NewArray { dst: reason, items });
+        });
+        self.jump(fail.label);
+        self.place(fine);
+    }
+
+    fn pattern(&mut self, node: &Node<'pr>, subject: Reg, fail: Failure) {
         let guarded = |this: &mut Self, pattern: Option<ruby_prism::StatementsNode<'pr>>, guard: Node<'pr>, failing| {
             pattern
                 .and_then(|pattern| pattern.body().first())
                 .iter()
                 .for_each(|pattern| this.pattern(pattern, subject, fail));
-            this.jump_if(&guard, failing, fail);
+            this.check(fail, ("guard", &[]), |this, label| this.jump_if(&guard, failing, label));
         };
         self.at(node, |this| {
             let value = on!(node, {
@@ -67,7 +96,7 @@ impl<'pr> Compiler<'_, 'pr> {
                 },
                 as_alternation_pattern_node(either) => {
                     let (second, end) = (this.label(), this.label());
-                    this.pattern(&either.left(), subject, second);
+                    this.pattern(&either.left(), subject, Failure { label: second, reason: None });
                     this.jump(end);
                     this.place(second);
                     this.pattern(&either.right(), subject, fail);
@@ -77,13 +106,13 @@ impl<'pr> Compiler<'_, 'pr> {
                 as_pinned_expression_node(pinned) => this.push(&pinned.expression()),
                 _ => this.push_shared(node)
             });
-            this.case_equal(value, subject, Test::Falsy, fail);
+            this.check(fail, ("value", &[value, subject]), |this, label| this.case_equal(value, subject, Test::Falsy, label));
         });
     }
 
-    fn require(&mut self, receiver: Reg, name: &str, args: &[Reg], fail: Label) {
+    fn require(&mut self, receiver: Reg, name: &str, args: &[Reg], fail: Failure, reason: (&str, &[Reg])) {
         let answer = self.push_send(receiver, name, args);
-        self.branch(Test::Falsy, answer, fail);
+        self.check(fail, reason, |this, label| this.branch(Test::Falsy, answer, label));
     }
 
     /// Checks `constant`, and takes the subject apart with `method`, which must give a `class`.
@@ -93,12 +122,12 @@ impl<'pr> Compiler<'_, 'pr> {
         subject: Reg,
         (method, class): (&str, &str),
         args: &[Reg],
-        fail: Label,
+        fail: Failure,
     ) -> Reg {
         constant.iter().for_each(|constant| self.pattern(constant, subject, fail));
         self.fresh(|this, parts| {
             let (name, fine) = (this.push_symbol(method.as_bytes()), this.label());
-            this.require(subject, "respond_to?", &[name], fail);
+            this.require(subject, "respond_to?", &[name], fail, ("method", &[subject, name]));
             this.send(parts, subject, method.as_bytes(), args);
             let expected = this.push_builtin(class);
             this.case_equal(expected, parts, Test::Truthy, fine);
@@ -116,11 +145,12 @@ impl<'pr> Compiler<'_, 'pr> {
         }
     }
 
-    fn array_pattern(&mut self, node: &ArrayPatternNode<'pr>, subject: Reg, fail: Label) {
+    fn array_pattern(&mut self, node: &ArrayPatternNode<'pr>, subject: Reg, fail: Failure) {
         let array = self.deconstruct(node.constant(), subject, ("deconstruct", "Array"), &[], fail);
         let (before, after) = (node.requireds().len(), node.posts().len());
         let (size, needed) = (self.push_send(array, "size", &[]), self.push_int(before + after));
-        self.require(size, if node.rest().is_some() { ">=" } else { "==" }, &[needed], fail);
+        let (operator, kind) = if node.rest().is_some() { (">=", "minimum") } else { ("==", "length") };
+        self.require(size, operator, &[needed], fail, (kind, &[array, size, needed]));
         let (element, bounds) =
             (self.temp(), |this: &mut Self| (this.push_copy(array), this.push_int(before), this.push_int(after)));
         for (pattern, index) in node.requireds().iter().zip(0..) {
@@ -134,16 +164,16 @@ impl<'pr> Compiler<'_, 'pr> {
         }
     }
 
-    fn find_pattern(&mut self, node: &FindPatternNode<'pr>, subject: Reg, fail: Label) {
+    fn find_pattern(&mut self, node: &FindPatternNode<'pr>, subject: Reg, fail: Failure) {
         let array = self.deconstruct(node.constant(), subject, ("deconstruct", "Array"), &[], fail);
         let (size, start, one, next, found) =
             (self.push_send(array, "size", &[]), self.push_int(0), self.push_int(1), self.label(), self.label());
         let head = self.loop_head();
         let at = self.push_copy(start);
         for pattern in &node.requireds() {
-            self.require(at, "<", &[size], fail);
+            self.require(at, "<", &[size], fail, ("find", &[array]));
             let element = self.push_send(array, "[]", &[at]);
-            self.pattern(&pattern, element, next);
+            self.pattern(&pattern, element, Failure { label: next, reason: None });
             self.send(at, at, b"+", &[one]);
         }
         self.jump(found);
@@ -155,7 +185,7 @@ impl<'pr> Compiler<'_, 'pr> {
         self.assign_splat(Some(node.right().as_node()), |this, dst| this.send(dst, array, b"drop", &[at]));
     }
 
-    fn hash_pattern(&mut self, node: &HashPatternNode<'pr>, subject: Reg, fail: Label) {
+    fn hash_pattern(&mut self, node: &HashPatternNode<'pr>, subject: Reg, fail: Failure) {
         let pairs: Vec<_> = node.elements().iter().filter_map(|element| element.as_assoc_node()).collect();
         let rest = node.rest().and_then(|rest| rest.as_assoc_splat_node()?.value());
         let keys = self.fresh(|this, dst| match rest {
@@ -169,7 +199,7 @@ impl<'pr> Compiler<'_, 'pr> {
         for pair in &pairs {
             self.scoped(|this| {
                 let key = this.push(&pair.key());
-                this.require(hash, "key?", &[key], fail);
+                this.require(hash, "key?", &[key], fail, ("key", &[hash, key]));
                 let value = this.push_send(hash, if rest.is_some() { "delete" } else { "[]" }, &[key]);
                 this.pattern(&pair.value(), value, fail);
             });
@@ -178,7 +208,8 @@ impl<'pr> Compiler<'_, 'pr> {
             self.assign_to(&rest, hash);
         } else if node.rest().map_or(pairs.is_empty(), |rest| rest.as_no_keywords_parameter_node().is_some()) {
             let (size, expected) = (self.push_send(hash, "size", &[]), self.push_int(pairs.len()));
-            self.require(size, "==", &[expected], fail);
+            let reason = if pairs.is_empty() { ("empty", &[hash][..]) } else { ("rest", &[hash, keys][..]) };
+            self.require(size, "==", &[expected], fail, reason);
         }
     }
 }

@@ -1,7 +1,7 @@
-//! `raise`, `catch` and `throw`.
+//! `raise`, `catch` and `throw`, and the error of a pattern that does not match.
 
 use super::needed;
-use jacinth_runtime::{Args, Array, Block, Builtin, Hash, Jump, JumpKind, Kind, Result, Value, Vm, ruby_class};
+use jacinth_runtime::{Args, Array, Block, Builtin, Hash, Jump, JumpKind, Kind, Result, Symbol, Value, Vm, ruby_class};
 use std::convert::Infallible;
 
 /// An Exception, or a throwable of another runtime.
@@ -95,5 +95,35 @@ impl Control {
         }
         let message = format!("uncaught throw {}", vm.inspect(tag)?);
         Err(vm.error_with(Builtin::UncaughtThrowError, message, &[("%tag", tag), ("%value", value.into())]))
+    }
+}
+
+#[ruby_class("Primitive")]
+impl Patterns {
+    /// Raises for a value that no pattern took. `reason` is nil, or the compiler's note of the test that failed.
+    #[method]
+    fn refuse_match(vm: &Vm, subject: Value, reason: Value) -> Result<Infallible> {
+        let shown = vm.inspect(subject)?;
+        let Some(reason) = reason.as_array() else { return Err(vm.error(Builtin::NoMatchingPatternError, shown)) };
+        let operand = |index| vm.inspect(reason.at(index));
+        let explanation = match &*vm.coerce::<Symbol>(reason.at(0))?.text(vm) {
+            "value" => format!("{} === {} does not return true", operand(1)?, operand(2)?),
+            "method" => format!("{} does not respond to #{}", operand(1)?, vm.to_s(reason.at(2))?.text()),
+            "length" => format!("{} length mismatch (given {}, expected {})", operand(1)?, operand(2)?, operand(3)?),
+            "minimum" => format!("{} length mismatch (given {}, expected {}+)", operand(1)?, operand(2)?, operand(3)?),
+            "find" => format!("{} does not match to find pattern", operand(1)?),
+            "empty" => format!("{} is not empty", operand(1)?),
+            "rest" => {
+                let rest = vm.call(reason.at(1), "except", vm.splat(reason.at(2))?.as_slice())?;
+                format!("rest of {} is not empty", vm.inspect(rest)?)
+            }
+            "key" => {
+                let message = format!("{shown}: key not found: {}", operand(2)?);
+                let details = [("%matchee", reason.at(1)), ("%key", reason.at(2))];
+                return Err(vm.error_with(Builtin::NoMatchingPatternKeyError, message, &details));
+            }
+            _ => "guard clause does not return true".into(),
+        };
+        Err(vm.error(Builtin::NoMatchingPatternError, format!("{shown}: {explanation}")))
     }
 }

@@ -47,6 +47,7 @@ pub(crate) fn define(vm: &Vm) {
     backtrace::define(vm);
     exception::define(vm);
     control::Control::define(vm);
+    control::Patterns::define(vm);
     fiber::define(vm);
     thread::define(vm);
     sync::define(vm);
