@@ -32,6 +32,7 @@ fn read_script(script: &Script) -> std::result::Result<(Vec<u8>, Vec<u8>), Strin
 fn run_script(vm: &Vm, options: &Options, name: &[u8], text: &[u8]) -> Result<Value> {
     options.jit.into_iter().for_each(|mode| jacinth_jit::install(vm, mode));
     jacinth_core::install(vm)?;
+    jacinth_core::system::handle_signals(vm).map_err(|error| jacinth_core::system::os_error(vm, error, ""))?;
     jacinth_jbridge::install(vm, options.jvm_options.clone());
     objects::set_script(vm, name, options.arguments.iter().map(|argument| argument.as_bytes()));
     options.load_path.iter().for_each(|directory| objects::add_load_path(vm, directory));

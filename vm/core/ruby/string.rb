@@ -53,6 +53,9 @@ class String
     self
   end
 
+  def unicode_normalize!(form = :nfc) = replace(unicode_normalize(form))
+  def unicode_normalized?(form = :nfc) = self == unicode_normalize(form)
+
   def __plain_number? = ascii_only? && match?(/\A(?:0|[1-9]\d*)\z/)
 
   private

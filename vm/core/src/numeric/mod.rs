@@ -6,6 +6,7 @@ mod float;
 pub(crate) mod integer;
 mod math;
 pub(crate) mod parse;
+mod random;
 
 pub use float::float_to_integer;
 use jacinth_runtime::Vm;
@@ -15,5 +16,6 @@ pub(crate) fn define(vm: &Vm) {
     integer::define(vm);
     float::define(vm);
     math::define(vm);
+    random::define(vm);
     parse::Conversions::define(vm);
 }

@@ -4,17 +4,21 @@ mod encoding;
 mod escape;
 mod format;
 mod match_data;
+mod pack;
 pub(crate) mod regexp;
 pub(crate) mod string;
 mod symbol;
+mod transcode;
 
 pub use encoding::{default_external, default_internal, encoding_object, to_encoding};
 pub(crate) use encoding::{encode_char, require_ascii_compatible};
 pub use escape::inspect;
+pub(crate) use format::Printing as FormattedPrinting;
 pub use format::format;
 use jacinth_runtime::{CoreHooks, Vm};
 pub use string::compare;
 pub use symbol::{inspect_symbol, is_plain_key};
+pub use transcode::transcode;
 
 pub(crate) fn define(vm: &Vm) {
     encoding::define(vm);
@@ -23,6 +27,8 @@ pub(crate) fn define(vm: &Vm) {
     regexp::define(vm);
     match_data::Methods::define(vm);
     format::define(vm);
+    pack::define(vm);
+    transcode::Transcoding::define(vm);
     vm.core_hooks.get_or_init(|| CoreHooks {
         regexp: |vm, source, options| Ok(regexp::Regexp::new(vm, source, options)?.value().freeze()),
         match_part: match_data::part,
