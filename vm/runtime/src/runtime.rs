@@ -57,6 +57,8 @@ pub struct Runtime {
     pub hierarchy: Assumption,
     /// No operator that the interpreter answers on the spot has been redefined.
     pub(crate) operators_intact: Cell<bool>,
+    /// `using` has been called, so that where a call is written may matter.
+    pub(crate) has_refinements: Cell<bool>,
     pub(crate) hasher: foldhash::fast::RandomState,
     pub(crate) hash_seed: u64,
     main: Cell<Value>,
@@ -99,6 +101,7 @@ impl Runtime {
             globals: Globals::default(),
             hierarchy: Assumption::default(),
             operators_intact: Cell::new(true),
+            has_refinements: Cell::new(false),
             hash_seed: hasher.hash_one(0),
             hasher,
             main: Cell::default(),

@@ -70,6 +70,11 @@ impl Main {
     }
 
     #[method(private)]
+    fn using(vm: &Vm, this: Value, module: Value) -> Result<Value> {
+        super::refinement::using(vm, module, "main.").map(|()| this)
+    }
+
+    #[method(private)]
     fn public(vm: &Vm, names: Rest<'_>) -> Result<Value> {
         set_visibility(vm, vm.class(Builtin::Object), names, Visibility::Public)
     }

@@ -4,6 +4,7 @@ mod builtin;
 mod constant;
 mod method;
 mod module;
+mod refinement;
 
 pub use builtin::*;
 pub use constant::*;

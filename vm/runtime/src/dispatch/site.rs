@@ -300,7 +300,7 @@ impl CallSite {
             (Lookup::Super, home) => {
                 home.and_then(|home| vm.find_super_method(class, home.owner, home.name)).ok_or(Missing::Super)
             }
-            _ => match vm.find_method(class, self.name()) {
+            _ => match vm.find_method_from(code, class, self.name()) {
                 None => Err(if shape.bare_name { Missing::BareName } else { Missing::Method }),
                 Some(method) if method.visibility == Visibility::Private && !shape.implicit_receiver => {
                     Err(Missing::Private)
