@@ -29,6 +29,13 @@ module Kernel
     end
   end
   module_function :loop
+
+  # The library's own `pp` replaces this one.
+  def pp(*objects)
+    require 'pp'
+    pp(*objects)
+  end
+  module_function :pp
 end
 
 class NilClass

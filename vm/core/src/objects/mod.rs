@@ -11,12 +11,14 @@ mod exception;
 mod fiber;
 mod kernel;
 mod loading;
+mod marshal;
 mod memory;
 mod method_object;
 mod method_table;
 mod module;
 mod names;
 mod program;
+mod refinement;
 mod reflection;
 mod report;
 mod special_objects;
@@ -52,6 +54,8 @@ pub(crate) fn define(vm: &Vm) {
     thread::define(vm);
     sync::define(vm);
     memory::define(vm);
+    marshal::Support::define(vm);
+    refinement::define(vm);
     loading::define(vm);
     program::define(vm);
 
