@@ -46,6 +46,9 @@ fn run_script(vm: &Vm, options: &Options, name: &[u8], text: &[u8]) -> Result<Va
     if options.check_only {
         return vm.call(vm.main(), "puts", &[vm.value("Syntax OK")]);
     }
+    if let Some(offset) = program.data_offset {
+        objects::define_data(vm, name, text, offset)?;
+    }
     vm.run_program(&program)
 }
 

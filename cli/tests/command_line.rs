@@ -63,6 +63,21 @@ fn a_script_may_have_a_byte_order_mark_and_crlf_lines() {
 }
 
 #[test]
+fn text_after_the_end_marker_is_data() {
+    let script = "print DATA.read\n__END__\nrest\n";
+    let folder = folder_with("data", &[("script.rb", script)]);
+    assert_prints(jacinth_in(&folder, &["script.rb"], ""), "rest\n");
+    assert_prints(jacinth_in(&folder, &[], script), "rest\n");
+}
+
+#[test]
+fn no_thread_sees_a_class_that_is_half_autoloaded() {
+    let folder = folder_with("autoload", &[("slow.rb", "class Slow; sleep 0.02; def self.ready = true; end")]);
+    let code = "autoload :Slow, './slow'; p Array.new(3) { Thread.new { Slow.ready } }.map(&:value)";
+    assert_prints(jacinth_in(&folder, &["-e", code], ""), "[true, true, true]\n");
+}
+
+#[test]
 fn libraries_load_once() {
     let files = [
         ("lib/first.rb", "require_relative 'deep/second'; autoload :Late, 'late'; puts :first"),

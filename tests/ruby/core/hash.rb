@@ -36,6 +36,7 @@ test 'transformations' do
   assert_equal({ a: '1', b: '' }, table.transform_values(&:to_s))
   assert_equal({ a: 3 }, table.compact.merge({ a: 2 }) { |_, old, new| old + new })
   assert_equal [[:a, 1]], table.select { |_, value| value }.map { |pair| pair }
+  assert_equal %w[a1 b], table.map(&->(key, value) { "#{key}#{value}" })
   assert_equal 5, { a: { b: [5] } }.dig(:a, :b, 0)
 end
 

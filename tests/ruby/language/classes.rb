@@ -113,3 +113,19 @@ test 'Comparable' do
   assert low < high
   assert_equal high, version.new(9).clamp(low..high)
 end
+
+test 'a singleton class inherits class methods' do
+  assert_equal Dog.new.singleton_class.count, Animal.count
+end
+
+test 'an alias reaches code that already mentions the global' do
+  $original = 1
+  alias $second_name $original
+  $second_name += 1
+  assert_equal 2, $original
+end
+
+test 'core methods raise even where the receiver has a raise of its own' do
+  assert_raises(KeyError) { Thread.current.fetch(:absent) }
+  assert_raises(IndexError) { Class.new(Array) { def raise(*) = :swallowed }.new.fetch(0) }
+end

@@ -43,7 +43,7 @@ end
 test 'the forms of raise' do
   detailed = Class.new(StandardError) { def initialize(code) = super("code #{code}") }
   assert_raises(detailed, 'code 7') { raise detailed, 7 }
-  assert_raises(RuntimeError, 'unhandled exception') { raise }
+  assert_raises(RuntimeError, '') { raise }
   assert_raises(TypeError, 'exception class/object expected') { raise 5 }
   assert_equal ['here:1'], assert_raises(IOError) { raise IOError, 'x', ['here:1'] }.backtrace
 end

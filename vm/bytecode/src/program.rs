@@ -16,6 +16,8 @@ pub struct Program {
     pub encoding: Box<str>,
     /// Part of Jacinth itself: backtraces show its methods as they show native ones.
     pub is_core: bool,
+    /// Where the text after `__END__` starts.
+    pub data_offset: Option<usize>,
     bodies: Vec<Slot>,
 }
 
@@ -34,6 +36,7 @@ impl Program {
             path: path.into(),
             encoding: encoding.into(),
             is_core,
+            data_offset: None,
             bodies: bodies.into_iter().map(slot).collect(),
         }
     }
@@ -65,6 +68,12 @@ impl Program {
         let (path, bodies): (Bytes, Vec<(Bytes, Bytes)>) =
             postcard::from_bytes(stored).expect("this build stored the program");
         let bodies = bodies.into_iter().map(|(name, stored)| Slot { name: name.into(), stored, body: OnceCell::new() });
-        Program { path: path.into(), encoding: "UTF-8".into(), is_core: true, bodies: bodies.collect() }
+        Program {
+            path: path.into(),
+            encoding: "UTF-8".into(),
+            is_core: true,
+            data_offset: None,
+            bodies: bodies.collect(),
+        }
     }
 }

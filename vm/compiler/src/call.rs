@@ -121,7 +121,12 @@ impl<'pr> Compiler<'_, 'pr> {
             _ => {}
         }
         let later = [node.arguments().map(|arguments| arguments.as_node()), node.block()];
-        let receiver = node.receiver().map_or(SELF, |receiver| self.operand(&receiver, &later));
+        let receiver = match node.receiver() {
+            Some(receiver) => self.operand(&receiver, &later),
+            // Core Ruby raises in earnest even where its `self` has a `raise` of its own, as a Thread has.
+            None if self.options.core && name.as_slice() == b"raise" => self.push_special(Special::Primitive),
+            None => SELF,
+        };
         let end = self.label();
         if node.is_safe_navigation() {
             self.load(dst, Special::Nil);

@@ -75,5 +75,11 @@ pub fn compile(source: &[u8], options: &Options<'_>) -> Result<Program, String> 
         return Err(format!("{path}:{line}: {problem}"));
     }
     let declared = diagnostic::declared_encoding(source);
-    Ok(Program::new(options.path, declared.or(options.encoding).unwrap_or("UTF-8"), options.core, compiler.bodies))
+    let mut program =
+        Program::new(options.path, declared.or(options.encoding).unwrap_or("UTF-8"), options.core, compiler.bodies);
+    program.data_offset = parsed.data_loc().map(|marker| {
+        let line = marker.as_slice().split_inclusive(|&byte| byte == b'\n').next();
+        source.len() - marker.as_slice().len() + line.map_or(0, <[u8]>::len)
+    });
+    Ok(program)
 }

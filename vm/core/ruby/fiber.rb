@@ -13,7 +13,20 @@ class Fiber
   def blocking? = @block.nil? || (@blocking ? true : false)
   def self.blocking? = current.blocking? && 1
 
-  def self.[](key) = current.__storage&.[](__key(key))
+  # There is no scheduler, so being blocking changes nothing else.
+  def self.blocking = current.__blocking { yield current }
+  def self.scheduler = nil
+  def self.current_scheduler = nil
+
+  def __blocking
+    former = @blocking
+    @blocking = true
+    yield
+  ensure
+    @blocking = former
+  end
+
+  def self.[](key) = (current.__storage || {})[__key(key)]
 
   def self.[]=(key, value)
     storage = current.__storage || current.__adopt({})

@@ -27,6 +27,10 @@ class Hash
   def each_key = block_given? ? __walk { |key, _| yield key } : to_enum(:each_key) { size }
   def each_value = block_given? ? __walk { |_, cursor| yield __value(cursor) } : to_enum(:each_value) { size }
 
+  # Unlike `each`, this spreads the pair for a lambda of two parameters.
+  def map(&block) = block&.lambda? && block.arity > 1 ? super() { |key, value| yield key, value } : super
+  alias collect map
+
   def fetch(key, default = (no_default = true))
     Primitive.warn('block supersedes default value argument') if block_given? && !no_default
     value = Primitive.hash_get(self, key)
@@ -102,7 +106,7 @@ class Hash
     self
   end
 
-  def compact = Primitive.hash_copy(self).delete_if { |_, value| nil.equal?(value) }
+  def compact = {}.replace(self).delete_if { |_, value| nil.equal?(value) }
   def compact! = (self if __keep { |_, value| !nil.equal?(value) })
 
   def transform_values

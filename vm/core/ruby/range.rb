@@ -6,8 +6,6 @@ class Range
     freeze if instance_of?(Range)
   end
 
-  def initialize_copy(_original) = instance_of?(Range) ? freeze : self
-
   def begin = @begin
   def end = @end
   def exclude_end? = @exclusive ? true : false
@@ -232,6 +230,7 @@ class Range
     last = @end
     return __covers?(value) if Numeric === first || Numeric === last || Time === first || Time === last
     return __covers?(value) if first.respond_to?(:to_int) || last.respond_to?(:to_int)
+    return true if first.nil? && last.nil? && Numeric === value
     raise TypeError, 'cannot determine inclusion in beginless/endless ranges' if first.nil? || last.nil?
     return super unless String === first && String === last
 

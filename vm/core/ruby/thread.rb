@@ -17,6 +17,12 @@ class Thread
       equal?(Thread) ? @abort_on_exception = enabled : Thread.abort_on_exception = enabled
     end
 
+    def ignore_deadlock = @ignore_deadlock ? true : false
+
+    def ignore_deadlock=(ignored)
+      @ignore_deadlock = ignored
+    end
+
     def exit = current.kill
     def kill(thread) = thread.kill
     def pending_interrupt?(*kind) = current.pending_interrupt?(*kind)

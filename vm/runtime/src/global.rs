@@ -1,7 +1,7 @@
 //! Global variables. Compiled code folds one that has seldom changed, and reads any other from its cell.
 
 use crate::{Assumption, Name, OrderedMap, Result, Symbol, Tracer, Value, Vm};
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 
 pub type Getter = fn(&Vm) -> Result<Value>;
@@ -13,6 +13,8 @@ pub struct Global {
     pub value: Cell<Value>,
     pub getter: Cell<Option<Getter>>,
     pub setter: Cell<Option<Setter>>,
+    /// Set where an alias has taken this cell's name, for the code that refers to the cell still.
+    successor: OnceCell<Rc<Global>>,
     writes: Cell<u8>,
     pub assumption: Assumption,
 }
@@ -22,11 +24,17 @@ impl Global {
 
     #[inline]
     pub fn get(&self, vm: &Vm) -> Result<Value> {
-        self.getter.get().map_or(Ok(self.value.get()), |getter| getter(vm))
+        match self.getter.get() {
+            None => Ok(self.value.get()),
+            Some(getter) => self.successor.get().map_or_else(|| getter(vm), |successor| successor.get(vm)),
+        }
     }
 
     /// An assignment by Ruby code to the variable called `name`.
     pub fn assign(&self, vm: &Vm, name: Symbol, value: Value) -> Result<()> {
+        if let Some(successor) = self.successor.get() {
+            return successor.assign(vm, name, value);
+        }
         self.store(vm, self.setter.get().map_or(Ok(value), |setter| setter(vm, name, value))?);
         Ok(())
     }
@@ -79,7 +87,18 @@ impl Vm {
 
     pub fn alias_global(&self, name: impl Name, original: impl Name) {
         let global = self.global(original);
-        self.globals.displaced.borrow_mut().extend(self.globals.by_name.borrow_mut().insert(name.symbol(self), global));
+        let former = self.globals.by_name.borrow_mut().insert(name.symbol(self), global.clone());
+        let is_orphan =
+            |former: &Rc<Global>| !self.globals.by_name.borrow().values().any(|named| Rc::ptr_eq(named, former));
+        if let Some(former) = former.filter(is_orphan) {
+            former.successor.get_or_init(|| global);
+            // Hooks make compiled code call `get` and `assign`.
+            former.getter.set(Some(|_| Ok(Value::NIL)));
+            former.setter.set(Some(Global::read_only));
+            former.writes.set(u8::MAX);
+            former.assumption.changed(self);
+            self.globals.displaced.borrow_mut().push(former);
+        }
     }
 
     pub fn global_names(&self) -> Vec<Symbol> {

@@ -68,6 +68,8 @@ pub enum Intrinsic {
     New,
     /// `Proc#call`
     ProcCall,
+    /// `Proc#lambda?`
+    IsLambda,
 
     /// `Array#size`
     ArraySize,

@@ -104,9 +104,9 @@ class Enumerator
       low, high = stride > 0 ? [@begin, @end] : [@end, @begin]
       low = Primitive.to_index(low) + 1 if low && @exclusive && stride < 0
       part = array[Range.new(low && Primitive.to_index(low), high && Primitive.to_index(high), @exclusive && stride > 0)]
-      if stride.abs > 1 && (part.nil? || (high && high - (low || 0) > array.size))
-        raise RangeError, "#{inspect} out of range"
-      end
+      first, last = [low || 0, high || -1].map { |index| index < 0 ? index + array.size : index }
+      last += 1 unless @exclusive && stride > 0
+      raise RangeError, "#{inspect} out of range" if stride.abs > 1 && (part.nil? || last - first > array.size)
 
       part && (stride > 0 ? part : part.reverse).each_slice(stride.abs).map(&:first)
     end

@@ -57,11 +57,11 @@ class Enumerator
       sizes = @sources.map { |source| source.size if source.respond_to?(:size) }
       return 0 if sizes.include?(0)
 
-      sizes.inject(1, :*) if sizes.all? { |size| Integer === size || Float === size }
+      sizes.inject(1, :*) if sizes.all? { |size| Integer === size || Float::INFINITY.eql?(size) }
     end
 
     def rewind
-      @sources.reverse_each { |source| source.rewind if source.respond_to?(:rewind) }
+      @sources.each { |source| source.rewind if source.respond_to?(:rewind) }
       super
     end
 

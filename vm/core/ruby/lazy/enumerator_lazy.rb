@@ -28,6 +28,8 @@ class Enumerator
     end
 
     def inspect
+      return super unless @name
+
       call = ":#{@label}#{"(#{@label_args.map(&:inspect).join(', ')})" unless @label_args.empty?}" if @label
       "#<#{self.class}: #{@source.inspect}#{call}>"
     end
@@ -48,7 +50,7 @@ class Enumerator
     def eager = Enumerator.allocate.__setup(self, :each, [], {}, proc { size }, false)
 
     def to_enum(name = :each, *args, **options, &size)
-      receiver = Lazy.method_defined?(name, false) && Enumerator.method_defined?(name) ? eager : self
+      receiver = name != :chunk && Lazy.method_defined?(name, false) && Enumerator.method_defined?(name) ? eager : self
       Lazy.allocate.__setup(receiver, name, args, options, size).__label(self, name, args)
     end
     alias enum_for to_enum
@@ -116,8 +118,8 @@ class Enumerator
         left = count
         next if left == 0
 
-        __pull(args) do |packed, several = false|
-          several ? out.call(*packed) : out.call(packed)
+        __pull(args) do |packed|
+          out.call(packed)
           break if (left -= 1) == 0
         end
       end
@@ -129,7 +131,7 @@ class Enumerator
         __pull(args) do |packed, several = false|
           break unless several ? block.call(*packed) : block.call(packed)
 
-          several ? out.call(*packed) : out.call(packed)
+          out.call(packed)
         end
       end
     end
@@ -139,7 +141,7 @@ class Enumerator
 
       __step(:drop, [count], proc { size && [size - count, 0].max }) do |out, args|
         left = count
-        __pull(args) { |packed, several = false| left > 0 ? left -= 1 : several ? out.call(*packed) : out.call(packed) }
+        __pull(args) { |packed| left > 0 ? left -= 1 : out.call(packed) }
       end
     end
 
@@ -149,7 +151,7 @@ class Enumerator
         dropping = true
         __pull(args) do |packed, several = false|
           dropping &&= several ? block.call(*packed) : block.call(packed)
-          several ? out.call(*packed) : out.call(packed) unless dropping
+          out.call(packed) unless dropping
         end
       end
     end
@@ -180,7 +182,7 @@ class Enumerator
 
     def with_index(offset = 0, &block)
       __step(:with_index, [offset], proc { size }) do |out, args|
-        index = Primitive.to_index(offset || 0) - 1
+        index = (offset.nil? ? 0 : Primitive.to_index(offset)) - 1
         __pull(args) do |packed|
           index += 1
           block&.call(packed, index)
@@ -191,7 +193,7 @@ class Enumerator
 
     def each_with_index(&block) = with_index(0, &block)
 
-    def chunk(&) = super.lazy
+    def chunk(&classify) = classify ? super.lazy : to_enum(:chunk) { size }
     def chunk_while(&) = super.lazy
     def slice_when(&) = super.lazy
     def slice_before(*, &) = super.lazy

@@ -305,7 +305,7 @@ module Marshal
       return @symbols[long] || raise(ArgumentError, 'bad symbol') if letter == ';'
 
       object = read(letter, false, [], [])
-      object = object.instance_of?(String) && object.instance_variables.empty? ? -object : object.freeze if @freeze && letter != '@' && !(Module === object)
+      object = object.instance_of?(String) && object.instance_variables.empty? ? -object : Kernel.instance_method(:freeze).bind_call(object) if @freeze && letter != '@' && !(Module === object)
       @visit ? @visit.call(object) : object
     end
 

@@ -97,7 +97,7 @@ class Set
   def keep_if(&test) = test ? select!(&test) || self : to_enum(:keep_if) { size }
   def delete_if(&test) = test ? reject!(&test) || self : to_enum(:delete_if) { size }
 
-  def map!(&transform) = transform ? replace(to_a.map(&transform)) : to_enum(:map!) { size }
+  def map!(&transform) = transform ? replace(Set.new(to_a.map(&transform))) : to_enum(:map!) { size }
   alias collect! map!
 
   def flatten = __flatten_into(self.class.new, [])

@@ -238,7 +238,7 @@ impl Access {
         let equal =
             this.iter().filter_map(|entry| vm.equal(key, entry.0).map(|found| found.then_some(entry)).transpose());
         let found = match this.get_entry(vm, key)? {
-            None if !this.is_by_identity() => equal.into_iter().next().transpose()?,
+            None => equal.into_iter().next().transpose()?,
             found => found,
         };
         Ok(found.map(|entry| pair(vm, entry)))

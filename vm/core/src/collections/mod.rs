@@ -71,7 +71,7 @@ impl<'a> Description<'a> {
     fn value(&self, value: Value) -> Result<()> {
         let shown = self.0.to_s(self.0.call(value, "inspect", &[])?)?;
         let is_foreign = shown.encoding() != Encoding::UTF_8 && !shown.is_ascii();
-        let shown = if is_foreign { self.0.to_s(self.0.call(shown, "dump", &[])?)? } else { shown };
+        let shown = if is_foreign { crate::text::inspect(self.0, shown) } else { shown };
         Str::check_len(self.0, self.1.len() + shown.len())?;
         self.1.append_bytes(
             self.0,

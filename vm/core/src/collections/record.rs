@@ -24,6 +24,8 @@ struct Members {
     names: Box<[Symbol]>,
     fields: Box<[IvarCache]>,
     keyword_init: Option<bool>,
+    /// As a Struct's are, and a Data's are not.
+    is_indexed: bool,
 }
 
 impl Trace for Members {
@@ -45,7 +47,7 @@ impl Members {
 
     /// The member that a Symbol, a String or an index stands for, if there is one.
     fn find(&self, vm: &Vm, key: Value) -> Result<Option<usize>> {
-        if key.as_symbol().is_some() || key.as_str().is_some() {
+        if !self.is_indexed || key.as_symbol().is_some() || key.as_str().is_some() {
             return Ok(self.position(vm.coerce::<Symbol>(key)?.into()));
         }
         let index: i64 = vm.coerce(key)?;
@@ -154,7 +156,7 @@ fn set_members(vm: &Vm, class: Module, names: &[Value], keyword_init: Option<boo
     class.set_fields(&fields);
     specialise(vm, class, &names, keyword_init, writable)?;
     let fields = fields.into_iter().map(IvarCache::new).collect();
-    vm.init_ivar(class, "%members", Data::internal(vm, Members { names, fields, keyword_init }));
+    vm.init_ivar(class, "%members", Data::internal(vm, Members { names, fields, keyword_init, is_indexed: writable }));
     Ok(())
 }
 
@@ -420,7 +422,7 @@ impl Values {
 
     #[method("__fill_named")]
     fn fill_named(vm: &Vm, this: Unfrozen<Record>, entries: Hash) -> Result<()> {
-        if entries.len() < this.members.names.len() {
+        if entries.len() < this.members.names.len() || entries.iter().any(|(key, _)| key.as_symbol().is_none()) {
             let given = entries.iter().map(|(key, _)| this.members.find(vm, key)).collect::<Result<Vec<_>>>()?;
             let missing = this.members.names.iter().enumerate().filter(|(index, _)| !given.contains(&Some(*index)));
             vm.refuse_keywords("missing", &missing.map(|(_, &name)| name.into()).collect::<Vec<_>>())?;

@@ -97,7 +97,7 @@ impl Procs {
         this.arity()
     }
 
-    #[method("lambda?")]
+    #[method("lambda?", intrinsic = IsLambda)]
     fn is_lambda(this: Proc) -> bool {
         this.is_lambda()
     }

@@ -160,7 +160,7 @@ impl Constants {
             return Err(vm.argument_error("empty file name"));
         }
         vm.check_frozen(this)?;
-        if this.own_constant(name).is_none() {
+        if this.own_constant(name).is_none_or(|former| former.value.defined().is_none() && former.loading().is_none()) {
             register_autoload(vm, this, name, path);
             vm.call(this, "const_added", &[name.into()])?;
         }
@@ -170,7 +170,9 @@ impl Constants {
     #[method("autoload?")]
     fn autoload_path(vm: &Vm, this: Module, name: Symbol, inherited: Option<bool>) -> Option<Value> {
         let scope = if inherited == Some(false) { ConstantScope::Own(this) } else { ConstantScope::Inherited(this) };
-        scope.find(vm, name)?.1.autoload.non_nil().filter(|&path| !loading::is_loading_or_loaded(vm, path))
+        let constant = scope.find(vm, name)?.1;
+        let pending = constant.autoload.non_nil().filter(|&state| !loading::is_loading_or_loaded(vm, state))?;
+        Some(constant.loading().map_or(pending, |(path, _)| path)).filter(|path| path.as_str().is_some())
     }
 }
 

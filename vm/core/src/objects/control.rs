@@ -34,9 +34,7 @@ pub fn make_exception(vm: &Vm, args: &Args<'_>) -> Result<Value> {
     vm.check_arity(args.len, 0, 3)?;
     let error = match *args.values() {
         [] if cause.is_some() => return Err(vm.argument_error("only cause is given with no arguments")),
-        [] => {
-            vm.error_info.get().non_nil().unwrap_or_else(|| vm.exception(Builtin::RuntimeError, "unhandled exception"))
-        }
+        [] => vm.error_info.get().non_nil().unwrap_or_else(|| vm.exception(Builtin::RuntimeError, "")),
         [source, ..] => {
             let message = if args.len == 1 && source.as_module().is_none() { vm.try_str(source)? } else { None };
             if let Some(message) = message {
@@ -99,7 +97,12 @@ impl Control {
 }
 
 #[ruby_class("Primitive")]
-impl Patterns {
+impl Support {
+    #[method]
+    fn raise(vm: &Vm, args: &Args<'_>) -> Result<Infallible> {
+        Control::raise(vm, args)
+    }
+
     /// Raises for a value that no pattern took. `reason` is nil, or the compiler's note of the test that failed.
     #[method]
     fn refuse_match(vm: &Vm, subject: Value, reason: Value) -> Result<Infallible> {

@@ -62,7 +62,7 @@ impl Objects {
 
     #[method]
     fn singleton_class(vm: &Vm, this: Value) -> Result<Module> {
-        vm.singleton_class(this)
+        vm.exposed_singleton_class(this)
     }
 
     #[method("is_a?", alias = "kind_of?", intrinsic = IsA)]

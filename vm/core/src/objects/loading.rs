@@ -72,7 +72,7 @@ pub fn add_require_extension(vm: &Vm, extension: &'static str, loader: fn(&Vm, &
 }
 
 pub fn add_load_path(vm: &Vm, directory: &Path) {
-    list(vm, "$LOAD_PATH").push(vm, path_to_str(vm, &expand(directory)));
+    list(vm, "$LOAD_PATH").push(vm, path_to_str(vm, &expand(vm, directory)));
 }
 
 pub(super) fn note_script(vm: &Vm, path: &[u8]) {
@@ -107,8 +107,11 @@ pub(super) fn path_argument(vm: &Vm, value: Value) -> Result<Str> {
 }
 
 /// An absolute path without `~`, `.` or `..`. Links stay.
-fn expand(path: &Path) -> PathBuf {
-    let in_home = path.strip_prefix("~").ok().and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+fn expand(vm: &Vm, path: &Path) -> PathBuf {
+    let in_home = path
+        .strip_prefix("~")
+        .ok()
+        .and_then(|rest| Some(Path::new(&crate::system::environment_variable(vm, "HOME")?).join(rest)));
     let mut clean = PathBuf::new();
     for part in in_home.or_else(|| std::path::absolute(path).ok()).as_deref().unwrap_or(path).components() {
         if part == Component::ParentDir {
@@ -129,15 +132,15 @@ fn file_loader(vm: &Vm, path: &Path) -> Option<FileLoader> {
 fn search(vm: &Vm, names: &[PathBuf]) -> Result<Option<PathBuf>> {
     for name in names {
         if name.is_absolute() || [".", "..", "~"].iter().any(|prefix| name.starts_with(prefix)) {
-            if expand(name).is_file() {
-                return Ok(Some(expand(name)));
+            if expand(vm, name).is_file() {
+                return Ok(Some(expand(vm, name)));
             }
             continue;
         }
         for directory in list(vm, "$LOAD_PATH").iter() {
-            let directory = expand(as_path(path_argument(vm, directory)?.bytes()));
+            let directory = expand(vm, as_path(path_argument(vm, directory)?.bytes()));
             if directory.join(name).is_file() {
-                return Ok(Some(expand(&directory.canonicalize().unwrap_or(directory).join(name))));
+                return Ok(Some(expand(vm, &directory.canonicalize().unwrap_or(directory).join(name))));
             }
         }
     }
@@ -181,11 +184,11 @@ fn resolve(vm: &Vm, feature: &Path) -> Result<Option<(PathBuf, Source)>> {
         return Ok(Some((name.into(), Source::Present)));
     }
     let found = search(vm, &names)?
-        .or_else(|| Some(expand(feature)).filter(|path| file_loader(vm, path).is_some() && path.is_file()));
+        .or_else(|| Some(expand(vm, feature)).filter(|path| file_loader(vm, path).is_some() && path.is_file()));
     Ok(match found {
         Some(path) => Some((path.clone(), Source::File(path))),
         None => stored(&format!("stdlib/{name}")).map(|source| (name.into(), source)).or_else(|| {
-            let path = expand(&Path::new(jacinth_stdlib::ROOT).join(&names[0]));
+            let path = expand(vm, &Path::new(jacinth_stdlib::ROOT).join(&names[0]));
             bundled(&path).map(|_| (path.clone(), Source::File(path)))
         }),
     })
@@ -210,8 +213,11 @@ fn loading_thread(vm: &Vm, key: &Path) -> Option<Value> {
     vm.extension::<Loader>().loading.borrow().iter().find(|(known, _)| known == key).map(|&(_, thread)| thread)
 }
 
-/// Whether requiring `feature` here would do nothing.
+/// Whether a constant's autoload would do nothing here.
 pub(super) fn is_loading_or_loaded(vm: &Vm, feature: Value) -> bool {
+    if let Some(state) = feature.as_array() {
+        return state.at(1) == vm.current_thread().into();
+    }
     let found = feature.as_str().map_or(Ok(None), |feature| resolve(vm, as_path(feature.bytes())));
     found.map_err(|unwind| vm.take_thrown(unwind)).ok().flatten().is_some_and(|(key, source)| {
         is_loaded(vm, &key, &source) || loading_thread(vm, &key) == Some(vm.current_thread().into())
@@ -289,7 +295,7 @@ impl Loading {
     #[method(module_function)]
     fn require_relative(vm: &Vm, feature: Value) -> Result<bool> {
         let directory = caller_directory(vm).ok_or_else(|| vm.error(Builtin::LoadError, "cannot infer basepath"))?;
-        require(vm, &expand(&directory.join(as_path(path_argument(vm, feature)?.bytes()))))
+        require(vm, &expand(vm, &directory.join(as_path(path_argument(vm, feature)?.bytes()))))
     }
 
     #[method(module_function)]

@@ -99,6 +99,11 @@ fn identity(method: Method) -> [usize; 2] {
     }
 }
 
+/// Whether this is one of the names that a native method declares.
+fn is_own_alias(vm: &Vm, method: Method) -> bool {
+    matches!(method.body, MethodBody::Native(native) if native.aliases.contains(&&*method.name.text(vm)))
+}
+
 fn describe_parameter(vm: &Vm, parameter: Value) -> String {
     let part = |index| parameter.as_array()?.get(index)?.as_symbol().map(|part| part.text(vm));
     let name = part(1).unwrap_or_default();
@@ -182,7 +187,10 @@ impl Both {
             (None, _) => format!("{}#", owner.display_name(vm)),
         };
         let mut text = format!("#<{}: {place}{}", vm.class_name_of(this.into()), method.name.text(vm));
-        text.extend((method.name != method.original_name).then(|| format!("({})", method.original_name.text(vm))));
+        text.extend(
+            (method.name != method.original_name && !is_own_alias(vm, method))
+                .then(|| format!("({})", method.original_name.text(vm))),
+        );
         let shown: Vec<_> = parameters(vm, method).iter().map(|one| describe_parameter(vm, one)).collect();
         text += &format!("({})", shown.join(", "));
         let code = method.code().filter(|_| !method.is_builtin());

@@ -110,7 +110,11 @@ pub(super) fn define_from(
         (_, Some(method)) => rehomed(vm, method, module),
         _ => return Err(vm.wrong_type(source, "Proc/Method/UnboundMethod")),
     };
-    module.define_method(vm, name, visibility, body).map(|_| name)
+    let defined = module.define_method(vm, name, visibility, body)?;
+    if let Some(source) = method_object::definition(source).filter(|_| module.own_method(name) == Some(defined)) {
+        module.insert_method(vm, MethodData { original_name: source.original_name, ..(*defined).clone() });
+    }
+    Ok(name)
 }
 
 fn warn_of_loss(vm: &Vm, verb: &str, name: Symbol) -> Result<()> {

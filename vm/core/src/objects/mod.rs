@@ -29,7 +29,7 @@ mod waiting;
 pub use control::make_exception;
 pub use loading::{add_load_path, add_require_extension, provide_feature, require};
 pub(crate) use names::{affixed, is_constant, is_identifier};
-pub use program::{Ending, VERSION, description, finish, set_script};
+pub use program::{Ending, VERSION, define_data, description, finish, set_script};
 pub use report::report_error;
 
 use jacinth_runtime::{Array, Block, Builtin, Encoding, MethodBody, Proc, Result, Str, Value, Visibility, Vm};
@@ -49,7 +49,7 @@ pub(crate) fn define(vm: &Vm) {
     backtrace::define(vm);
     exception::define(vm);
     control::Control::define(vm);
-    control::Patterns::define(vm);
+    control::Support::define(vm);
     fiber::define(vm);
     thread::define(vm);
     sync::define(vm);

@@ -57,6 +57,20 @@ pub fn set_script<'a>(vm: &Vm, path: &[u8], arguments: impl Iterator<Item = &'a 
     }
 }
 
+/// Defines `DATA`, for a script whose `text` goes on at `offset` after `__END__`.
+pub fn define_data(vm: &Vm, path: &[u8], text: &[u8], offset: usize) -> Result<()> {
+    let is_file = super::loading::real_path(vm, path).is_some_and(|path| path.is_file());
+    if !is_file {
+        super::require(vm, "stringio".as_ref())?;
+    }
+    let class =
+        vm.call(vm.class(Builtin::Object), "const_get", &[vm.value(if is_file { "File" } else { "StringIO" })])?;
+    let data =
+        vm.call(class, "new", &[Str::from_bytes(vm, if is_file { path } else { text }, Encoding::UTF_8).into()])?;
+    vm.class(Builtin::Object).define_constant(vm, "DATA", data);
+    vm.call(data, "seek", &[vm.value(offset)]).map(drop)
+}
+
 /// How the process should end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {

@@ -55,7 +55,10 @@ fn section(vm: &Vm, error: Value, style: Style) -> Result<Vec<String>> {
     let levels = backtrace.iter().map(|level| Ok(vm.to_s(level)?.text().into())).collect::<Result<Vec<String>>>()?;
     let place = match levels.first() {
         Some(level) => level.clone(),
-        None => vm.to_s(vm.global("$0").get(vm)?)?.text().into(),
+        None => match vm.backtrace(0, 1).locations(vm).first() {
+            Some(caller) => caller.to_string(),
+            None => vm.to_s(vm.global("$0").get(vm)?)?.text().into(),
+        },
     };
     let mut lines = vec![format!("{place}: {}", headline(vm, error, style)?)];
     let width = levels.len().to_string().len() + 4;
@@ -77,12 +80,6 @@ pub(super) fn full_message(vm: &Vm, error: Value, style: Style) -> Result<String
         shown.push(vm, error);
         lines.extend(section(vm, error, style)?);
         next = vm.try_call(error, "cause", &[])?.and_then(Value::non_nil);
-    }
-    if let [only] = &lines[..]
-        && !style.innermost_last
-        && vm.try_call(error, "backtrace", &[])?.is_none_or(Value::is_nil)
-    {
-        return Ok(only.clone());
     }
     if style.innermost_last {
         let (bold, plain) = if style.highlight { (BOLD, PLAIN) } else { ("", "") };

@@ -225,7 +225,7 @@ impl Threads {
             return Ok(());
         }
         let error = match args.len {
-            0 if this != vm.current_thread() => vm.exception(Builtin::RuntimeError, "unhandled exception"),
+            0 => vm.exception(Builtin::RuntimeError, ""),
             _ => make_exception(vm, args)?,
         };
         if vm.ivar_if_set(error, "%cause").is_none() && vm.error_info.get() != error {

@@ -63,7 +63,8 @@ pub(super) fn wake_all(vm: &Vm, waiters: Array) {
 /// met may yet call in.
 pub(super) fn check_for_deadlock(vm: &Vm, leaving: Option<Thread>) {
     let is_idle = |&thread: &Thread| Some(thread) == leaving || vm.ivar(thread, "%stuck").is_truthy();
-    if vm.on_callback.get().is_none() && vm.threads.borrow().iter().all(is_idle) {
+    let is_wanted = !vm.ivar(vm.class(Builtin::Thread), "%ignore_deadlock").is_truthy();
+    if is_wanted && vm.on_callback.get().is_none() && vm.threads.borrow().iter().all(is_idle) {
         let fatal = vm.ivar(vm.class(Builtin::Thread), "%fatal").as_module().unwrap_or(vm.class(Builtin::ThreadError));
         interrupt(vm, main_thread(vm), vm.exception(fatal, "No live threads left. Deadlock?"));
     }

@@ -125,6 +125,10 @@ impl<'a> Builder<'a> {
                 let is_thawed = self.lacks_flags(this, Header::FROZEN);
                 self.not(is_thawed)
             }
+            (Intrinsic::IsLambda, []) => {
+                let is_lenient = self.lacks_flags(this, jacinth_runtime::STRICT);
+                self.not(is_lenient)
+            }
             (Intrinsic::IsA, &[module]) => self.is_a(this, self.as_value(module)?.as_module()?),
             (Intrinsic::ModuleCaseEqual, &[object]) => self.is_a(object, self.as_value(this)?.as_module()?),
             (Intrinsic::RespondTo, &[name]) => {

@@ -6,10 +6,18 @@ use crate::{Builtin, Module, Name, Result, Scope, Symbol, Value, Vm};
 pub struct Constant {
     /// Undefined while it waits to be autoloaded.
     pub value: Value,
-    /// The path to require, a Proc that takes the name and defines the constant, or nil.
+    /// The path to require, a Proc that takes the name and defines the constant, or nil. While that
+    /// runs, an Array of it and the thread that runs it.
     pub autoload: Value,
     pub private: bool,
     pub deprecated: bool,
+}
+
+impl Constant {
+    /// The path that is being autoloaded, and the thread that does it.
+    pub fn loading(&self) -> Option<(Value, Value)> {
+        self.autoload.as_array().map(|state| (state.at(0), state.at(1)))
+    }
 }
 
 /// Where a constant is looked for.
@@ -47,8 +55,10 @@ impl Module {
     /// Stores a value, and names it if it is an anonymous module. No check or hook.
     pub fn define_constant(self, vm: &Vm, name: impl Name, value: impl Into<Value>) {
         let (name, value) = (name.symbol(vm), value.into());
-        let private = self.own_constant(name).is_some_and(|former| former.private);
-        self.put_constant(vm, name, Some(Constant { value, autoload: Value::NIL, private, deprecated: false }));
+        let former = self.own_constant(name);
+        let private = former.is_some_and(|former| former.private);
+        let autoload = former.filter(|former| former.loading().is_some()).map(|former| former.autoload).into();
+        self.put_constant(vm, name, Some(Constant { value, autoload, private, deprecated: false }));
         self.lend_name(vm, name, value);
     }
 
@@ -150,27 +160,47 @@ impl ConstantScope {
     /// The value, where reading it has no effect and so may be cached.
     pub fn peek(self, vm: &Vm, name: Symbol) -> Option<Value> {
         let (_, constant) = self.find(vm, name)?;
-        constant.value.defined().filter(|_| !constant.deprecated && !self.hides(constant))
+        constant.value.defined().filter(|_| !constant.deprecated && constant.autoload.is_nil() && !self.hides(constant))
     }
 
     pub fn hides(self, constant: Constant) -> bool {
-        constant.private && !matches!(self, ConstantScope::Lexical(_))
+        constant.private && matches!(self, ConstantScope::Qualified(_))
     }
 
     /// Like [`ConstantScope::find`], after autoloading.
     pub fn load(self, vm: &Vm, name: Symbol) -> Result<Option<(Module, Constant)>> {
-        match self.find(vm, name) {
-            Some((holder, constant)) if constant.value.defined().is_none() => {
-                match constant.autoload.as_proc() {
-                    Some(loader) => vm.call_block(loader, &[name.into()])?,
-                    None => vm.call(vm.main(), "require", &[constant.autoload])?,
-                };
-                if holder.own_constant(name).is_some_and(|constant| constant.value.defined().is_none()) {
-                    holder.put_constant(vm, name, None);
-                }
-                self.load(vm, name)
+        let found = self.find(vm, name);
+        let Some((holder, constant)) = found.filter(|(_, constant)| !constant.autoload.is_nil()) else {
+            return Ok(found);
+        };
+        let require = |source: Value| match source.as_proc() {
+            Some(loader) => vm.call_block(loader, &[name.into()]),
+            None => vm.call(vm.main(), "require", &[source]),
+        };
+        let current = vm.current_thread().into();
+        let Some((path, thread)) = constant.loading() else {
+            let autoload = crate::Array::from_slice(vm, &[constant.autoload, current]).into();
+            holder.put_constant(vm, name, Some(Constant { autoload, ..constant }));
+            let outcome = require(constant.autoload);
+            let settle = |now: Constant| match now.value.defined() {
+                Some(_) => Some(Constant { autoload: Value::NIL, ..now }),
+                None => outcome.is_err().then_some(constant),
+            };
+            holder.put_constant(vm, name, holder.own_constant(name).and_then(settle));
+            return outcome.and_then(|_| self.load(vm, name));
+        };
+        if thread != current {
+            // This waits for the file to end, so that a half-made class is never seen.
+            require(path)?;
+        }
+        match holder.own_constant(name) {
+            Some(now) if now.value.defined().is_some() => Ok(Some((holder, now))),
+            _ => {
+                let pending = holder.put_constant(vm, name, None);
+                let farther = self.load(vm, name);
+                holder.put_constant(vm, name, holder.own_constant(name).or(pending));
+                farther
             }
-            found => Ok(found),
         }
     }
 

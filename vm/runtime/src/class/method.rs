@@ -150,12 +150,16 @@ impl Module {
     /// `def`, `attr_reader` or `define_method`: checks that the module may change, and runs the hook.
     pub fn define_method(self, vm: &Vm, name: Symbol, visibility: Visibility, body: MethodBody) -> Result<Method> {
         self.check_modifiable(vm)?;
+        let method = self.add_method(vm, name, self.visibility_for(vm, name, visibility), body);
+        self.run_method_hook(vm, "method_added", "singleton_method_added", name).map(|()| method)
+    }
+
+    fn visibility_for(self, vm: &Vm, name: Symbol, wanted: Visibility) -> Visibility {
         let always_private =
             ["initialize", "initialize_copy", "initialize_dup", "initialize_clone", "respond_to_missing?"];
         let is_private =
             self.attached().is_none() && always_private.iter().any(|known| known.as_bytes() == name.bytes(vm));
-        let method = self.add_method(vm, name, if is_private { Visibility::Private } else { visibility }, body);
-        self.run_method_hook(vm, "method_added", "singleton_method_added", name).map(|()| method)
+        if is_private { Visibility::Private } else { wanted }
     }
 
     pub fn run_method_hook(
@@ -174,17 +178,7 @@ impl Module {
         if !self.value().is_frozen() && !subject.is_frozen() {
             return Ok(());
         }
-        let noun = match (self.attached(), subject.as_module()) {
-            (None, _) => self.noun(),
-            (_, Some(module)) => {
-                if module.is_class() {
-                    "Class"
-                } else {
-                    "Module"
-                }
-            }
-            (_, None) => "object",
-        };
+        let noun = vm.class_name_of(subject);
         let message = format!("can't modify frozen {noun}: {}", vm.to_s(subject)?.text());
         Err(vm.error_with(Builtin::FrozenError, message, &[("%receiver", subject)]))
     }
@@ -203,7 +197,9 @@ impl Module {
 
     pub fn alias_method(self, vm: &Vm, name: Symbol, original: Symbol) -> Result<()> {
         self.check_modifiable(vm)?;
-        self.insert_method(vm, MethodData { name, owner: self, ..(*self.existing_method(vm, original)?).clone() });
+        let method = self.existing_method(vm, original)?;
+        let visibility = self.visibility_for(vm, name, method.visibility);
+        self.insert_method(vm, MethodData { name, owner: self, visibility, ..(*method).clone() });
         self.run_method_hook(vm, "method_added", "singleton_method_added", name)
     }
 

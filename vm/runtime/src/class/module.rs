@@ -365,6 +365,11 @@ impl Vm {
         }
     }
 
+    /// Like [`Vm::singleton_class`], for handing to Ruby code, which may call class methods on it.
+    pub fn exposed_singleton_class(&self, object: Value) -> Result<Module> {
+        self.singleton_class(object).inspect(|singleton| _ = singleton.singleton(self))
+    }
+
     /// The built-in class or module at a path such as `File::Stat`. `Primitive` is the module that only core Ruby sees.
     pub fn module_at(&self, path: &str) -> Module {
         if path == "Primitive" {

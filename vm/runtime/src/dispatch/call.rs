@@ -206,7 +206,7 @@ impl Vm {
             (None, Some(name)) => Ok(Some(Proc::from_symbol(self, name))),
             (None, None) if !value.is_nil() => match self.try_convert(value, "Proc", "to_proc", Value::as_proc)? {
                 None => {
-                    Err(self.type_error(format!("wrong argument type {} (expected Proc)", self.class_name_of(value))))
+                    Err(self.type_error(format!("no implicit conversion of {} into Proc", self.class_name_of(value))))
                 }
                 block => Ok(block),
             },

@@ -82,8 +82,8 @@ impl Vm {
         let class = Module::new_class(self, superclass);
         outer.define_constant(self, name, class);
         if self.is_booted() {
-            self.call(superclass, "inherited", &[class.into()])?;
             self.call(outer, "const_added", &[name.into()])?;
+            self.call(superclass, "inherited", &[class.into()])?;
         }
         Ok(class)
     }

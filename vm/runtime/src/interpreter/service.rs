@@ -59,7 +59,7 @@ impl Vm {
 
             Service::OpenClass => self.open_class(outer()?, name(1)?, args[2].defined())?.into(),
             Service::OpenModule => self.open_module(outer()?, name(1)?)?.into(),
-            Service::SingletonClass => self.singleton_class(args[0])?.into(),
+            Service::SingletonClass => self.exposed_singleton_class(args[0])?.into(),
             Service::SetConstant => outer()?.set_constant(self, name(1)?, args[2]).map(|()| args[2])?,
             Service::GetClassVariable => class_variables()?.class_variable(self, name(0)?)?,
             Service::SetClassVariable => {

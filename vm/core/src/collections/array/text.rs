@@ -57,6 +57,7 @@ impl Text {
         if this.is_empty() {
             return Ok(Str::with_capacity(vm, 0, Encoding::US_ASCII));
         }
+        let separator = separator.and_then(Value::non_nil).map_or_else(|| vm.global("$,").get(vm), Ok)?;
         let separator = vm.coerce::<Nilable<Str>>(separator)?.0;
         let piece = |item: Value| item.as_str().map_or(4, Str::len) + separator.map_or(0, Str::len);
         let size = this.iter().map(piece).sum();
