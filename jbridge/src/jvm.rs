@@ -141,7 +141,7 @@ impl JavaHalf {
             if ((**jvm).v1_4.AttachCurrentThreadAsDaemon)(jvm, (&raw mut env).cast(), null_mut()) != sys::JNI_OK {
                 return Err("cannot attach this thread to the JVM".into());
             }
-            let served = self.0.get_or_init(|| define_classes(env)).clone().and_then(|channel| {
+            let served = self.0.get_or_init(|| define_classes(env, null_mut())).clone().and_then(|channel| {
                 let attach = jni!(env, GetStaticMethodID, channel as jclass, c"attach".as_ptr(), c"(JJ)V".as_ptr());
                 check(env)?;
                 let arguments = [runtime, vm].map(|address| sys::jvalue { j: address as jlong });
@@ -151,6 +151,54 @@ impl JavaHalf {
             jni!(jvm, DetachCurrentThread);
             served
         }
+    }
+}
+
+/// A runtime that its Java host has closed. Java may still hold its stand-ins, which refuse calls.
+pub struct Retired {
+    _runtime: Arc<Runtime>,
+    guests: Vec<jlong>,
+}
+
+impl Retired {
+    /// # Safety
+    /// None of the runtime's Java classes can run any more.
+    pub unsafe fn free(self) {
+        // SAFETY: each is a host from `admit`, which Java has given up and which waits for a callback.
+        self.guests
+            .iter()
+            .for_each(|&host| unsafe { dismiss(null_mut(), null_mut(), Box::from_raw(host as *mut Host)) });
+    }
+}
+
+/// Runs `body` as the main thread of a new runtime, in the JVM that called this thread.
+///
+/// # Safety
+/// `env` is this thread's, and `parent` is a class loader that serves no other runtime.
+pub unsafe fn embed(
+    env: *mut JNIEnv,
+    parent: jobject,
+    body: impl FnOnce(&Vm) + Send + 'static,
+) -> Result<Retired, String> {
+    let (runtime, mut jvm) = (Runtime::new().map_err(|error| error.to_string())?, null_mut());
+    // SAFETY: the caller's promise. `retire` gives an array of longs, which is copied whole.
+    unsafe {
+        jni!(env, GetJavaVM, &mut jvm);
+        JVM.get_or_init(|| Ok(jvm as usize));
+        let channel = define_classes(env, parent)?;
+        let adopt = move |vm: &Vm| {
+            vm.extension::<crate::Bridge>().java_half.0.get_or_init(|| Ok(channel));
+            body(vm);
+        };
+        Host::new(&runtime, adopt).map_err(|error| error.to_string())?.run();
+        let retire = jni!(env, GetStaticMethodID, channel as jclass, c"retire".as_ptr(), c"()[J".as_ptr());
+        check(env)?;
+        let hosts = jni!(env, CallStaticObjectMethodA, channel as jclass, retire, std::ptr::null());
+        check(env)?;
+        let mut guests = vec![0; jni!(env, GetArrayLength, hosts) as usize];
+        jni!(env, GetLongArrayRegion, hosts, 0, guests.len() as jint, guests.as_mut_ptr());
+        jni!(env, DeleteGlobalRef, channel as jobject);
+        Ok(Retired { _runtime: runtime, guests })
     }
 }
 
@@ -169,7 +217,7 @@ unsafe fn check(env: *mut JNIEnv) -> Result<(), String> {
 
 /// # Safety
 /// `env` is this thread's.
-unsafe fn define_classes(env: *mut JNIEnv) -> Result<usize, String> {
+unsafe fn define_classes(env: *mut JNIEnv, parent: jobject) -> Result<usize, String> {
     let native = |name: &CStr, signature: &CStr, function: *const ()| sys::JNINativeMethod {
         name: name.as_ptr().cast_mut(),
         signature: signature.as_ptr().cast_mut(),
@@ -188,7 +236,7 @@ unsafe fn define_classes(env: *mut JNIEnv) -> Result<usize, String> {
     ];
     // SAFETY: each call has the arguments that its descriptor names, and is checked. Java only reads the archive.
     unsafe {
-        let loader = jni!(env, DefineClass, std::ptr::null(), null_mut(), LOADER.as_ptr().cast(), LOADER.len() as jint);
+        let loader = jni!(env, DefineClass, std::ptr::null(), parent, LOADER.as_ptr().cast(), LOADER.len() as jint);
         check(env)?;
         let descriptor = c"(Ljava/nio/ByteBuffer;)Ljava/lang/Class;";
         let boot = jni!(env, GetStaticMethodID, loader, c"boot".as_ptr(), descriptor.as_ptr());

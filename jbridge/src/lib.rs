@@ -29,6 +29,8 @@ mod protocol {
     include!(concat!(env!("OUT_DIR"), "/protocol.rs"));
 }
 
+pub use jvm::{Retired, embed};
+
 use channel::{Channel, Java};
 use jacinth_core::objects;
 use jacinth_runtime::{

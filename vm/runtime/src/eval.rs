@@ -56,12 +56,17 @@ impl Binding {
         Data::new(vm, vm.class(Builtin::Binding), self)
     }
 
-    pub fn eval(&self, vm: &Vm, source: Str, path: &[u8], line: i32) -> Result<Value> {
+    /// Code that runs in a child of an environment like this binding's.
+    pub fn compile(&self, vm: &Vm, source: Str, path: &[u8], line: i32) -> Result<Code> {
         let outer = self.env.get().chain().map(|env| env.code().body().locals.clone()).collect();
         let options =
             Options { path, line, encoding: Some(source.encoding().name()), outer: Some(outer), ..Options::default() };
         let program = vm.compile(source.bytes(), &options)?;
-        let code = Code::instantiate(vm, &program, program.root(), self.scope, self.code.home, Some(self.code));
+        Ok(Code::instantiate(vm, &program, program.root(), self.scope, self.code.home, Some(self.code)))
+    }
+
+    pub fn eval(&self, vm: &Vm, source: Str, path: &[u8], line: i32) -> Result<Value> {
+        let code = self.compile(vm, source, path, line)?;
         let env = Env::new(vm, code, self.env.get().into(), false);
         if !code.body().locals.is_empty() {
             self.env.set(env);

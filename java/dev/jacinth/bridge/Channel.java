@@ -2,6 +2,7 @@ package dev.jacinth.bridge;
 
 import static dev.jacinth.bridge.Protocol.*;
 
+import java.lang.ref.WeakReference;
 import java.lang.reflect.AccessibleObject;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -14,7 +15,8 @@ import java.util.ArrayList;
  */
 public final class Channel extends Wire {
     static final Loader LOADER = (Loader) Channel.class.getClassLoader();
-    static final ThreadLocal<Channel> CURRENT = new ThreadLocal<>();
+    /** Weak, or a host's pooled threads would keep a closed runtime's classes for ever. */
+    static final ThreadLocal<WeakReference<Channel>> CURRENT = new ThreadLocal<>();
     /** The loop must not overflow the stack, for Ruby would never get its reply. */
     private static final int HEADROOM = 192 << 10;
     private static final long JOB_DONE = -1;
@@ -22,6 +24,7 @@ public final class Channel extends Wire {
     /** The threads that Ruby started. Nobody waits for them at the end. */
     static final ArrayList<Channel> ATTACHED = new ArrayList<>();
     static long runtime;
+    static volatile boolean isRetired;
 
     final Thread thread = Thread.currentThread();
     /** The thread that works for the running fiber; null for a root fiber. */
@@ -63,7 +66,7 @@ public final class Channel extends Wire {
         runtime = runtimeAddress;
         Channel channel = new Channel(vm);
         channel.thread.setContextClassLoader(LOADER);
-        CURRENT.set(channel);
+        CURRENT.set(new WeakReference<>(channel));
         synchronized (ATTACHED) {
             ATTACHED.add(channel);
         }
@@ -77,6 +80,17 @@ public final class Channel extends Wire {
     /** Called through JNI when another Ruby thread has sent this one an exception. */
     static void nudge(long vm, long serial) {
         Interrupts.nudge(vm, serial);
+    }
+
+    static Channel current() {
+        WeakReference<Channel> known = CURRENT.get();
+        return known == null ? null : known.get();
+    }
+
+    /** Called through JNI when an embedded runtime has ended: refuses further calls, and gives up its guests' hosts. */
+    static long[] retire() {
+        isRetired = true;
+        return Guests.giveUp();
     }
 
     void close() {
@@ -120,7 +134,10 @@ public final class Channel extends Wire {
 
     /** Starts a call of {@code ruby}. The caller writes the arguments, then uses {@link #call}. */
     public static Channel callback(RubyObject ruby, Object standIn) {
-        Channel channel = CURRENT.get();
+        if (isRetired) {
+            throw new IllegalStateException("this Ruby runtime is closed");
+        }
+        Channel channel = current();
         if (channel == null) {
             channel = Guests.admit();
         }

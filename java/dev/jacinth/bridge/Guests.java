@@ -1,5 +1,6 @@
 package dev.jacinth.bridge;
 
+import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 
 /** Java threads that have called Ruby. Each keeps its Ruby thread for as long as it lives. */
@@ -21,11 +22,18 @@ final class Guests {
             throw new OutOfMemoryError("no room for another Ruby thread");
         }
         Channel channel = new Channel(Channel.context(host));
-        Channel.CURRENT.set(channel);
+        Channel.CURRENT.set(new WeakReference<>(channel));
         synchronized (ALL) {
             ALL.add(new Guest(channel, host));
         }
         return channel;
+    }
+
+    static long[] giveUp() {
+        synchronized (ALL) {
+            nextReview = Integer.MAX_VALUE;
+            return ALL.stream().mapToLong(Guest::host).toArray();
+        }
     }
 
     static Channel find(long vm) {

@@ -37,7 +37,7 @@ public final class Interrupts {
 
     /** Clears an interrupt that was made on Ruby's behalf. */
     public static void settle() {
-        Channel channel = Channel.CURRENT.get();
+        Channel channel = Channel.current();
         synchronized (channel) {
             if (channel.isNudged) {
                 channel.isNudged = false;

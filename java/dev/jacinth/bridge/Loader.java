@@ -4,6 +4,7 @@ import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
+import java.util.Objects;
 
 /** A runtime's class loader: it holds the bridge's own classes, generated ones, and whatever scripts add. */
 public final class Loader extends URLClassLoader {
@@ -15,7 +16,7 @@ public final class Loader extends URLClassLoader {
 
     /** The archive is a series of names and class files, each after its length. */
     private Loader(ByteBuffer archive) {
-        super("jacinth", new URL[0], getSystemClassLoader());
+        super("jacinth", new URL[0], Objects.requireNonNullElse(Loader.class.getClassLoader(), getSystemClassLoader()));
         byte[] bytes = new byte[archive.remaining()];
         archive.get(bytes);
         for (ByteBuffer rest = ByteBuffer.wrap(bytes); rest.hasRemaining(); ) {

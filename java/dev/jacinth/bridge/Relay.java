@@ -2,6 +2,7 @@ package dev.jacinth.bridge;
 
 import static dev.jacinth.bridge.Protocol.*;
 
+import java.lang.ref.WeakReference;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -85,7 +86,7 @@ final class Relay extends Thread {
 
     @Override
     public void run() {
-        Channel.CURRENT.set(channel);
+        Channel.CURRENT.set(new WeakReference<>(channel));
         try {
             serve(EMPTY);
         } catch (RubyJump abandoned) {

@@ -6,15 +6,13 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.math.BigInteger;
 import java.util.Arrays;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** A class, and the number by which Ruby knows it. Zero stands for none. */
 final class Type {
-    private static final ClassValue<Type> BY_CLASS = new ClassValue<>() {
-        @Override
-        protected Type computeValue(Class<?> java) {
-            return register(java);
-        }
-    };
+    /** A {@code ClassValue} would let the JDK's classes keep a closed runtime's. */
+    private static final ConcurrentHashMap<Class<?>, Type> BY_CLASS = new ConcurrentHashMap<>();
     private static volatile Type[] table = new Type[256];
     private static int count = 1;
 
@@ -45,7 +43,12 @@ final class Type {
     }
 
     static Type of(Class<?> java) {
-        return BY_CLASS.get(java);
+        Type known = BY_CLASS.get(java);
+        if (known != null) {
+            return known;
+        }
+        Type type = register(java);
+        return Objects.requireNonNullElse(BY_CLASS.putIfAbsent(java, type), type);
     }
 
     static int number(Class<?> java) {

@@ -6,7 +6,7 @@
 
 use crate::Doorbell;
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,10 @@ const PATIENCE: Duration = Duration::from_micros(50);
 /// How long a running thread keeps the lock while others wait.
 const TIME_SLICE: Duration = Duration::from_millis(10);
 
+fn is_up_for_grabs(state: u64) -> bool {
+    state == FREE || (state != HELD && state & 1 != 0)
+}
+
 #[derive(Default)]
 struct Queue {
     holder: Option<Arc<Doorbell>>,
@@ -26,6 +30,7 @@ struct Queue {
 #[derive(Default)]
 pub(crate) struct Lock {
     state: AtomicU64,
+    has_waiters: AtomicBool,
     queue: Mutex<Queue>,
 }
 
@@ -41,12 +46,14 @@ impl Lock {
     #[cold]
     pub fn acquire(&self, doorbell: &Arc<Doorbell>) {
         let mut queue = self.queue();
-        if queue.waiters.is_empty() && self.take_from(FREE) {
+        let state = self.state.load(Ordering::Relaxed);
+        if queue.waiters.is_empty() && is_up_for_grabs(state) && self.take_from(state) {
             queue.holder = Some(doorbell.clone());
             return;
         }
         let me = std::thread::current();
         queue.waiters.push_back(me.clone());
+        self.has_waiters.store(true, Ordering::Relaxed);
         while queue.waiters[0].id() != me.id() {
             drop(queue);
             std::thread::park();
@@ -55,7 +62,7 @@ impl Lock {
         let (mut since, mut seen, mut pause) = (Instant::now(), FREE, PATIENCE);
         loop {
             let state = self.state.load(Ordering::Relaxed);
-            if state != HELD && (state == FREE || state == seen) && self.take_from(state) {
+            if state != HELD && (is_up_for_grabs(state) || state == seen) && self.take_from(state) {
                 break;
             }
             if since.elapsed() >= TIME_SLICE {
@@ -70,16 +77,29 @@ impl Lock {
         }
         queue.holder = Some(doorbell.clone());
         queue.waiters.pop_front();
+        self.has_waiters.store(!queue.waiters.is_empty(), Ordering::Relaxed);
         queue.waiters.front().inspect(|next| next.unpark());
     }
 
-    pub fn release(&self) {
+    /// Gives the lock up for a long absence. With nobody waiting, that is a loan which anybody may take at once. Gives
+    /// the token to reclaim it by.
+    #[inline]
+    pub fn leave(&self, token: u64) -> u64 {
+        if self.has_waiters.load(Ordering::Relaxed) {
+            self.release()
+        } else {
+            self.lend(token | 1)
+        }
+        token | 1
+    }
+
+    fn release(&self) {
         let queue = self.queue();
         self.state.store(FREE, Ordering::Release);
         queue.waiters.front().inspect(|next| next.unpark());
     }
 
-    /// `token` is above one, and no other loan has used it.
+    /// `token` is above one, and no other loan has used it. A short loan's is even.
     #[inline(always)]
     pub fn lend(&self, token: u64) {
         self.state.store(token, Ordering::Release);

@@ -67,13 +67,14 @@ impl Port {
             if let Some(prepare) = vm.before_crossing.take() {
                 prepare(vm);
             }
+            port.loan.update(|loan| loan.wrapping_add(4) & !1);
             if message < Port::RELEASE {
                 vm.stats.count(Counter::Crossings);
-                port.loan.update(|loan| loan.wrapping_add(4));
+
                 vm.lock.lend(port.loan.get());
                 return message;
             }
-            vm.lock.release();
+            port.loan.update(|loan| vm.lock.leave(loan));
             match (message, port.job.take()) {
                 (Port::FINISHED, _) => port.finished.set(true),
                 // SAFETY: the job's owner is suspended in `Vm::blocking`, and stays so until the job has replied.
