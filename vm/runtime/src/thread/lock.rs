@@ -39,6 +39,7 @@ impl Lock {
         self.queue.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
+    #[inline(always)]
     fn take_from(&self, state: u64) -> bool {
         self.state.compare_exchange(state, HELD, Ordering::Acquire, Ordering::Relaxed).is_ok()
     }
