@@ -1,0 +1,145 @@
+package dev.jacinth;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs the executable as a user would, with real libraries on its class path. */
+class ExecutableTest {
+    private static final String LIBRARIES = System.getProperty("jacinth.libraries");
+
+    private record Run(int status, String out, String err) {}
+
+    @TempDir
+    Path folder;
+
+    private Run jacinth(Map<String, String> environment, String... arguments) throws Exception {
+        List<String> command = new ArrayList<>(List.of(System.getProperty("jacinth.executable")));
+        command.addAll(List.of(arguments));
+        Path out = Files.createTempFile("jacinth", ".out");
+        Path err = Files.createTempFile("jacinth", ".err");
+        ProcessBuilder builder = new ProcessBuilder(command).directory(folder.toFile());
+        builder.environment().remove("CLASSPATH");
+        builder.environment().putAll(environment);
+        Process process = builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
+        try {
+            assertTrue(process.waitFor(60, TimeUnit.SECONDS), "the script ends");
+            return new Run(process.exitValue(), Files.readString(out), Files.readString(err));
+        } finally {
+            process.destroyForcibly();
+            Files.delete(out);
+            Files.delete(err);
+        }
+    }
+
+    private static void assertPrints(String expected, Run run) {
+        assertEquals(new Run(0, expected, ""), run);
+    }
+
+    private static void assertFails(String complaint, Run run) {
+        assertEquals(1, run.status);
+        assertTrue(run.err.contains(complaint), run.err);
+    }
+
+    private static String example(String name) {
+        return Path.of(System.getProperty("jacinth.examples"), name).toString();
+    }
+
+    @Test
+    void gsonUsesRubyCollectionsBlocksAndSubclasses() throws Exception {
+        assertPrints("""
+            {"due":"2024-02-29","tags":["a",2,null],"id":"#7"}
+            2024-03-01
+            [1, 2]
+            MalformedJsonException
+            """, jacinth(Map.of("CLASSPATH", LIBRARIES), "-J-Xcheck:jni", "-e", """
+            java_import com.google.gson.GsonBuilder, com.google.gson.JsonParser, java.time.LocalDate
+            class DateAdapter < com.google.gson.TypeAdapter
+              def write(out, date) = out.value(date.to_s)
+              def read(input) = LocalDate.parse(input.next_string)
+            end
+            builder = GsonBuilder.new.register_type_adapter(LocalDate, DateAdapter.new)
+            numbers = com.google.gson.JsonSerializer.impl { |_, id| com.google.gson.JsonPrimitive.new("##{id.get}") }
+            gson = builder.register_type_adapter(java.util.concurrent.atomic.AtomicLong, numbers).create
+            puts gson.to_json({ 'due' => LocalDate.of(2024, 2, 29), 'tags' => ['a', 2, nil], 'id' => java.util.concurrent.atomic.AtomicLong.new(7) })
+            puts gson.from_json('"2024-02-29"', LocalDate).plus_days(1)
+            p JsonParser.parse_string('{"a": [1, 2]}').as_json_object.get('a').map(&:as_int)
+            begin
+              JsonParser.parse_string('{"a" 1}')
+            rescue com.google.gson.JsonSyntaxException => e
+              puts e.cause.java_class.simple_name
+            end
+            """));
+    }
+
+    @Test
+    void aJarRequiredAfterStartServesDriverManager() throws Exception {
+        String h2 = Stream.of(LIBRARIES.split(File.pathSeparator)).filter(jar -> new File(jar).getName().startsWith("h2")).findFirst().orElseThrow();
+        assertPrints("42\n", jacinth(Map.of(), "-e", """
+            java.util.ArrayList.new
+            require ARGV[0]
+            java.sql.DriverManager.get_connection('jdbc:h2:mem:').use do |db|
+              rows = db.create_statement.execute_query('SELECT 6 * 7')
+              puts rows.get_int(1) while rows.next
+            end
+            """, h2));
+    }
+
+    @Test
+    void anUnknownClassSuggestsOneFromAJar() throws Exception {
+        assertFails("did you mean com.google.gson.GsonBuilder?", jacinth(Map.of("CLASSPATH", LIBRARIES), "-e", "com.google.gson.GsonBilder"));
+    }
+
+    @Test
+    void aMissingJvmSaysWhereItLooked() throws Exception {
+        Map<String, String> nowhere = Map.of("JAVA_HOME", folder.toString(), "PATH", folder.toString());
+        assertFails(folder.resolve("lib/server/libjvm.so") + " does not exist", jacinth(nowhere, "-e", "java.util.ArrayList.new"));
+        assertPrints("1\n", jacinth(nowhere, "-e", "require 'java'; p 1"));
+    }
+
+    @Test
+    void theEndOfAScriptWaitsForJavaThreadsAndExitDoesNot() throws Exception {
+        String start = """
+            java.lang.Runtime.runtime.add_shutdown_hook(java.lang.Thread.new { puts 'hook' })
+            java.lang.Thread.new { sleep %s; puts 'thread' }.start
+            at_exit { puts 'at_exit' }
+            """;
+        assertPrints("at_exit\nthread\nhook\n", jacinth(Map.of(), "-e", start.formatted("0.5")));
+        assertPrints("at_exit\nhook\n", jacinth(Map.of(), "-e", start.formatted("600") + "exit"));
+    }
+
+    @Test
+    void cyclesThroughBothHeapsAreCollected() throws Exception {
+        assertPrints("[0, 200, 400]\n", jacinth(Map.of(), "-J-Xmx96m", "-e", """
+            class Holder < java.lang.Object
+              attr_reader :number, :ballast
+              def initialize(number) = (@number, @ballast = number, Java::byte[1 << 20].new)
+            end
+            kept = java.util.ArrayList.new
+            600.times { |number| Holder.new(number).then { |holder| kept << holder if number % 200 == 0 } }
+            p kept.map { |holder| holder.number + holder.ballast[0] }
+            """));
+    }
+
+    @Test
+    void theExamplesRun() throws Exception {
+        Files.writeString(folder.resolve("a.txt"), "same");
+        Files.writeString(folder.resolve("b.txt"), "same");
+        Files.writeString(folder.resolve("c.txt"), "else");
+        assertPrints("4 bytes each:\n  a.txt\n  b.txt\n3 files, 4 bytes in duplicates\n", jacinth(Map.of(), example("duplicate_files.rb"), "."));
+        Run meetings = jacinth(Map.of(), example("meeting_times.rb"), "2024-03-04T15:30", "Europe/London", "America/New_York");
+        assertTrue(meetings.out.contains("Mon 11 Mar 15:30   Mon 11 Mar 11:30 *"), meetings.toString());
+        Run server = jacinth(Map.of(), example("word_service.rb"));
+        assertTrue(server.out.endsWith("the 4\nand 2\ncat 2\n"), server.toString());
+    }
+}
