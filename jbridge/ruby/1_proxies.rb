@@ -36,6 +36,7 @@ module Java
     def field_writer(*fields) = __expose(fields, :writer, '=')
     def field_accessor(*fields) = field_reader(*fields) + field_writer(*fields)
 
+    # A proxy's Ruby state lasts as long as its Java object, whatever this is set to.
     attr_writer :__persistent__
 
     def const_missing(name) = __provide_constant(name) || super
@@ -112,6 +113,7 @@ class JavaProxy
   def java_class = getClass
   def java_object = self
   def equal?(other) = super || (JavaProxy === other && Java.__support.same(self, other))
+  def object_id = Primitive.java_canonical(self).__id__
   def inspect = "#<#{self.class}: #{self}>"
   def to_java(type = nil) = type.nil? ? self : super
 

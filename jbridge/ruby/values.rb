@@ -156,7 +156,7 @@ module Java
     end
 
     def __time(object, type)
-      time = object.to_time
+      time = object.is_a?(Time) ? object : object.to_time
       instant = java.time.Instant.ofEpochSecond(time.to_i, time.nsec)
       offset = instant.atOffset(java.time.ZoneOffset.ofTotalSeconds(time.utc_offset))
       case type

@@ -62,7 +62,10 @@ impl Java<'_> {
             .iter()
             .filter(|thrown| thrown.is_heap() && thrown.as_foreign().is_none())
             .for_each(|&thrown| self.last_thrown().set(thrown));
-        match thrown.and_then(|thrown| self.tidy().map(|()| thrown)) {
+        // An exception that another thread has sent comes first: Java's may only be its echo.
+        let poll =
+            || if vm.stack_limit.load(std::sync::atomic::Ordering::Relaxed) == usize::MAX { vm.poll() } else { Ok(()) };
+        match thrown.and_then(|thrown| self.tidy().and_then(|()| poll()).map(|()| thrown)) {
             Ok(Value::NIL) => {
                 vm.error(Builtin::NoMemoryError, "Java threw an exception, and has no memory left to report it")
             }

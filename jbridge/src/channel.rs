@@ -46,6 +46,7 @@ impl Channel {
         });
         vm.port.bridge.set(Rc::as_ptr(&channel) as usize);
         bridge.channels.borrow_mut().push(channel);
+        crate::interrupts::watch(vm);
     }
 
     /// # Safety
@@ -120,6 +121,11 @@ impl Request {
             into.cast::<u8>().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
             self.words.set_len(start + count);
         }
+    }
+
+    /// Adds the elements of an `int[]`.
+    pub fn integers(&mut self, all: &[u32]) {
+        self.words.extend(all.chunks(2).map(|pair| u64::from(pair[0]) | u64::from(pair[pair.len() - 1]) << 32));
     }
 
     #[inline]
@@ -327,10 +333,15 @@ impl<'a> Java<'a> {
         Reader { rest: std::ptr::slice_from_raw_parts(self.channel.buffer().cast(), length), copy: None }
     }
 
-    /// The one record of a result, whose length Java does not state.
+    /// The one record of a result, whose length Java states only if it is an array of records.
     #[inline]
     pub fn result_reader(self) -> Reader {
-        Reader { rest: self.channel.buffer(), copy: None }
+        let all = Reader { rest: self.channel.buffer(), copy: None };
+        match (Reader { copy: None, ..all }).word() & 0xffff_ffff {
+            OBJECT => Reader { rest: std::ptr::slice_from_raw_parts(all.rest.cast(), 2), copy: None },
+            ARRAY => self.reader(),
+            _ => all,
+        }
     }
 
     pub fn exchange(self, service: u64, request: Request) -> Result<Reader> {

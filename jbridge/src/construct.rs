@@ -31,7 +31,8 @@ impl Java<'_> {
         let generated = self.generated_class(class)?.unwrap_or(parent.clone());
         let strip =
             |signature: &Signature| Signature { parameters: signature.parameters[1..].to_vec(), ..signature.clone() };
-        let signatures: Rc<[_]> = self.constructors(&generated)?.signatures.iter().map(strip).collect();
+        let all = self.constructors(&generated)?.signatures;
+        let signatures: Rc<[_]> = all.iter().filter(|signature| !signature.parameters.is_empty()).map(strip).collect();
         if signatures.is_empty() {
             return Err(refuse(format!("{} has no public or protected constructor", parent.display())));
         }
@@ -113,6 +114,10 @@ impl Linker for Initialize {
         let current = RefCell::new((number, Rc::<dyn jacinth_runtime::ForeignTarget>::from(target)));
         let target = Dynamic::new(move |vm, receiver, args| {
             if vm.coerce::<Foreign>(receiver)?.handle().get() != 0 {
+                // When Java makes the object, its constructor without arguments runs first.
+                if args.len == 0 && vm.ivar(receiver, "%made_by_java").is_truthy() {
+                    return Ok(Value::NIL);
+                }
                 return Err(vm.runtime_error("the Java constructor of this object has already run"));
             }
             // A method that was defined since may have brought a new Java class.

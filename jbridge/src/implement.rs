@@ -32,7 +32,8 @@ struct Form {
     generated: Option<Rc<Type>>,
     /// The names on whose lookup the generated class depends, and the sum of their versions and the hierarchy's.
     watched: Vec<Symbol>,
-    version: u32,
+    /// `None` for a class that has become a Java class for good.
+    version: Option<u32>,
 }
 
 /// The numbers of a superclass, or zero, and of interfaces.
@@ -136,7 +137,7 @@ impl Java<'_> {
         request.words.extend(ancestry);
         request.bytes(UTF_8, name.as_bytes());
         request.words.extend([(members.len() as u64) << 32 | ARRAY, int]);
-        request.raw(&members.iter().flat_map(|&member| (member as u32).to_ne_bytes()).collect::<Vec<_>>());
+        request.integers(&members.iter().map(|&member| member as u32).collect::<Vec<_>>());
         let class = self.type_numbered(self.exchange(GENERATE, request)?.word())?;
         Ok(generated.borrow_mut().entry(blueprint).or_insert(class).clone())
     }
@@ -160,16 +161,21 @@ impl Java<'_> {
     #[inline]
     fn form(self, class: Module, extra: Option<&Type>) -> Result<Rc<Form>> {
         let (forms, key) = (&self.bridge().implementations.forms, (class.id, extra.map_or(0, |extra| extra.number)));
-        if let Some(known) = forms.borrow().get(&key).filter(|form| form.version == version(self.vm, &form.watched)) {
+        if let Some(known) = forms
+            .borrow()
+            .get(&key)
+            .filter(|form| form.version.is_none_or(|known| known == version(self.vm, &form.watched)))
+        {
             return Ok(known.clone());
         }
-        let form = Rc::new(self.plan_form(class, extra)?);
+        let form = Rc::new(self.plan_form(class, extra, "")?);
         forms.borrow_mut().insert(key, form.clone());
         Ok(form)
     }
 
+    /// With a `suffix` for its name, there is a Java class even if the Ruby class has no Java ancestor.
     #[cold]
-    fn plan_form(self, class: Module, extra: Option<&Type>) -> Result<Form> {
+    fn plan_form(self, class: Module, extra: Option<&Type>, suffix: &str) -> Result<Form> {
         let (vm, mirrors) = (self.vm, &self.bridge().mirrors);
         let (parent, mut interfaces) = (mirrors.nearest_type(class), mirrors.interfaces_of(vm, class));
         interfaces.extend(extra.map(|extra| self.type_numbered(extra.number.into())).transpose()?);
@@ -178,9 +184,9 @@ impl Java<'_> {
             category: crate::to_java::category(class),
             generated: None,
             watched: Vec::new(),
-            version: version(vm, &[]),
+            version: Some(version(vm, &[])),
         };
-        if parent.is_none() && interfaces.is_empty() {
+        if parent.is_none() && interfaces.is_empty() && suffix.is_empty() {
             return Ok(form);
         }
         let ancestry = ancestry(parent.as_ref(), &interfaces);
@@ -202,9 +208,11 @@ impl Java<'_> {
             }
             form.watched.extend(names.iter().filter(|_| slot.flags & (ABSTRACT | FINAL) == 0));
         }
-        form.version = version(vm, &form.watched);
-        let name =
-            format!("rubyobj.{}", class.real().permanent_name().as_deref().unwrap_or("Anonymous").replace("::", "."));
+        form.version = Some(version(vm, &form.watched));
+        let name = format!(
+            "rubyobj.{}{suffix}",
+            class.real().permanent_name().as_deref().unwrap_or("Anonymous").replace("::", ".")
+        );
         let blueprint = (ancestry, name, members);
         if !self.bridge().implementations.generated.borrow().contains_key(&blueprint) {
             for name in finals {
@@ -236,6 +244,23 @@ impl Java<'_> {
             _ if may_pose => Some(form_number(self.form(class, Some(interface))?.generated.as_ref())),
             _ => None,
         })
+    }
+
+    /// The class for `become_java!` to extend.
+    pub fn base_class(self, class: Module) -> Result<Option<Rc<Type>>> {
+        Ok(self.plan_form(class, None, "$Base")?.generated)
+    }
+
+    /// Makes `reified` the Java class of all further instances.
+    pub fn use_class(self, class: Module, reified: Rc<Type>) {
+        let form = Form {
+            class,
+            category: crate::to_java::category(class),
+            generated: Some(reified),
+            watched: Vec::new(),
+            version: None,
+        };
+        self.bridge().implementations.forms.borrow_mut().insert((class.id, 0), Rc::new(form));
     }
 
     /// The Java class of the next instance of a Ruby class.

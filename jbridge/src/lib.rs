@@ -10,7 +10,9 @@ mod call;
 mod callback;
 mod channel;
 mod construct;
+mod cycles;
 mod implement;
+mod interrupts;
 mod jvm;
 mod lifetimes;
 mod link;
@@ -54,12 +56,17 @@ struct Bridge {
     implementations: implement::Implementations,
     proxies: lifetimes::Proxies,
     peers: lifetimes::Peers,
+    cycles: cycles::Cycles,
 }
 
 impl Extension for Bridge {
     fn trace(&self, tracer: &mut Tracer<'_>) {
         self.channels.borrow().iter().for_each(|channel| channel.trace(tracer));
-        self.peers.trace(tracer);
+        self.cycles.trace(self, tracer);
+    }
+
+    fn trace_conditionally(&self, tracer: &mut Tracer<'_>) {
+        self.cycles.survey(self, tracer);
     }
 
     fn sweep(&self, _: &Vm, survivors: &Survivors<'_>) {
@@ -72,6 +79,7 @@ impl Extension for Bridge {
 fn load(vm: &Vm) -> Result<()> {
     vm.define_module("Java");
     vm.class(Builtin::Object).put_constant(vm, vm.symbol("ENV_JAVA"), None);
+    vm.on_foreign_state.set(Some(cycles::note_state));
     primitives::define(vm);
     PROGRAMS.iter().try_for_each(|stored| vm.run_stored(stored).map(drop))?;
     // From here on, `class Java::Name` reopens something of Java's.
@@ -117,6 +125,12 @@ pub fn install(vm: &Vm, jvm_options: Vec<String>) {
     define_on_demand(vm, kernel, Visibility::Private, &["java", "javax", "javafx", "com", "org", "java_import"]);
     define_on_demand(vm, kernel, Visibility::Public, &["to_java"]);
     define_on_demand(vm, module, Visibility::Private, &["include_package", "import"]);
+    define_on_demand(
+        vm,
+        vm.class(Builtin::Class),
+        Visibility::Public,
+        &["become_java!", "java_signature", "java_field"],
+    );
     define_on_demand(vm, string, Visibility::Public, &["to_java_bytes", "to_java_string"]);
     define_on_demand(vm, string.singleton(vm), Visibility::Public, &["from_java_bytes"]);
 }

@@ -74,6 +74,10 @@ impl Peers {
         request.words.extend([u64::from(number) << 32 | PEER, stamp, form, element.into()]);
     }
 
+    pub fn numbers(&self) -> std::cell::Ref<'_, FastMap<Value, u32>> {
+        self.numbers.borrow()
+    }
+
     fn release(&self, number: u64, stamp: u64) {
         let peer = &mut self.table.borrow_mut()[number as usize];
         if peer.stamp == stamp {
@@ -109,13 +113,14 @@ impl Java<'_> {
         let pressure = self.word(PRESSURE_WORD).take();
         if pressure >= MINOR {
             self.exchange_the_dead(true)?;
-            self.vm.collect(pressure == MAJOR);
+            if pressure == MAJOR { self.collect_both_heaps()? } else { self.vm.collect(false) }
         }
         self.exchange_the_dead(false)?;
         self.trim()
     }
 
-    fn exchange_the_dead(self, wants_peers: bool) -> Result<()> {
+    /// Releases the handles of dead proxies, and perhaps the peers whose stand-ins have died.
+    pub fn exchange_the_dead(self, wants_peers: bool) -> Result<()> {
         let (bridge, int) = (self.bridge(), self.primitive_number("int")?);
         bridge.proxies.has_news.set(false);
         let mut in_flight: Vec<_> =
@@ -129,7 +134,7 @@ impl Java<'_> {
             .replace(dead.extract_if(.., |&mut handle| in_flight.binary_search(&handle.into()).is_ok()).collect());
         let mut request = self.request();
         request.words.extend([wants_peers.into(), (dead.len() as u64) << 32 | ARRAY, int]);
-        request.words.extend(dead.chunks(2).map(|pair| u64::from(pair[0]) | u64::from(pair[pair.len() - 1]) << 32));
+        request.integers(&dead);
         let mut report = self.exchange(TIDY, request)?;
         while !report.is_empty() {
             bridge.peers.release(report.word(), report.word());

@@ -42,13 +42,24 @@ struct Declared {
 pub struct Mirrors {
     /// By the type's number. They are pinned.
     modules: RefCell<Vec<Option<Module>>>,
+    /// The same, but only of types whose objects simply get a new proxy each time.
+    stateless: RefCell<Vec<Option<Module>>>,
     types: RefCell<FastMap<u32, Rc<Type>>>,
     declared: RefCell<FastMap<u32, Rc<Declared>>>,
 }
 
 impl Mirrors {
     #[inline]
-    pub fn known(&self, number: u64) -> Option<Module> {
+    pub fn stateless(&self, number: u64) -> Option<Module> {
+        self.stateless.borrow().get(number as usize).copied().flatten()
+    }
+
+    /// Notes that proxies of this class may have Ruby state; says whether it is a mirror.
+    pub fn expect_state(&self, class: Module) -> bool {
+        self.type_of(class).map(|class| self.stateless.borrow_mut()[class.number as usize] = None).is_some()
+    }
+
+    fn known(&self, number: u64) -> Option<Module> {
         self.modules.borrow().get(number as usize).copied().flatten()
     }
 
@@ -182,10 +193,11 @@ impl Java<'_> {
         let declared = Rc::new(Declared::parse(vm, class, &lines));
         mirrors.declared.borrow_mut().insert(class.number, declared.clone());
         mirrors.types.borrow_mut().insert(mirror.id, class.clone());
-        let mut modules = mirrors.modules.take();
-        modules.resize(modules.len().max(class.number as usize + 1), None);
-        modules[class.number as usize] = Some(mirror);
-        mirrors.modules.replace(modules);
+        for mut modules in [mirrors.modules.borrow_mut(), mirrors.stateless.borrow_mut()] {
+            let length = modules.len().max(class.number as usize + 1);
+            modules.resize(length, None);
+            modules[class.number as usize] = Some(mirror);
+        }
 
         interfaces.iter().rev().for_each(|&interface| mirror.include(vm, interface));
         extension(vm, "%additions", class)?.inspect(|&additions| mirror.include(vm, additions));

@@ -24,6 +24,12 @@ fn type_of(vm: &Vm, module: Module) -> Result<Rc<Type>> {
     found.ok_or_else(|| vm.type_error(format!("{} is not a Java type", module.display_name(vm))))
 }
 
+fn class_object(java: Java<'_>, class: Option<Rc<Type>>) -> Result<Value> {
+    class.map_or(Ok(Value::NIL), |class| {
+        java.read(&mut java.ask(CONVERT, &[u64::from(class.number) << 32 | CLASS], None)?)
+    })
+}
+
 #[ruby_class("Primitive")]
 impl Natives {
     /// The mirror of the class with this binary name, or nil.
@@ -55,8 +61,36 @@ impl Natives {
         let java = Java::of(vm)?;
         let own = java.bridge().mirrors.type_of(module);
         let class = if own.is_some() || !module.is_class() { own } else { java.generated_class(module)? };
-        let Some(class) = class else { return Ok(Value::NIL) };
-        java.read(&mut java.ask(CONVERT, &[u64::from(class.number) << 32 | CLASS], None)?)
+        class_object(java, class)
+    }
+
+    #[method]
+    fn java_base_class(vm: &Vm, class: Module) -> Result<Value> {
+        class_object(Java::of(vm)?, Java::of(vm)?.base_class(class)?)
+    }
+
+    #[method]
+    fn java_use_class(vm: &Vm, class: Module, number: i64) -> Result<()> {
+        Java::of(vm).and_then(|java| java.type_numbered(number as u64).map(|reified| java.use_class(class, reified)))
+    }
+
+    /// A new instance that has no Java half yet, inside a Java object that keeps it from getting one on its way.
+    #[method]
+    fn java_allocate(vm: &Vm, class: Module) -> Result<Value> {
+        let java = Java::of(vm)?;
+        let is_subclass = java.bridge().mirrors.nearest_type(class).is_some();
+        let instance = if is_subclass { Foreign::new(vm, class, 0).into() } else { class.allocate(vm)? };
+        vm.init_ivar(instance, "%made_by_java", true);
+        let (object, mut request) = (java.known_type("java.lang.Object")?, java.request());
+        request.words.extend([1 << 32 | ARRAY, object.number.into()]);
+        java.bridge().peers.write(&mut request, instance, AS_OBJECT, 0);
+        java.read(&mut java.exchange(CONVERT, request)?)
+    }
+
+    /// The proxy that has the Ruby state of this one's object.
+    #[method]
+    fn java_canonical(vm: &Vm, proxy: Foreign) -> Result<Foreign> {
+        Java::of(vm)?.canonical(proxy, true)
     }
 
     /// A proxy for a value, converted to a type.

@@ -35,11 +35,10 @@ impl Java<'_> {
             NULL => Value::NIL,
             OBJECT => {
                 let word = reader.word();
-                let class = self.bridge().mirrors.known(number).map_or_else(|| self.meet_class(reader, number), Ok)?;
-                let proxy = Foreign::new(vm, class, word & 0xffff_ffff);
-                proxy.extra().set(word >> 32);
-                self.bridge().proxies.add(proxy);
-                proxy.into()
+                match self.bridge().mirrors.stateless(number) {
+                    Some(class) => self.new_proxy(class, word).into(),
+                    None => self.find_proxy(reader, number, word)?.into(),
+                }
             }
             UTF_16 => string(vm, reader.slice(number as usize)).into(),
             _ if tag == u64::from(b'J') => vm.integer(reader.word() as i64),
@@ -47,16 +46,28 @@ impl Java<'_> {
         })
     }
 
+    /// The word holds the handle, and above it an array's length.
+    #[inline]
+    fn new_proxy(self, class: Module, word: u64) -> Foreign {
+        let proxy = Foreign::new(self.vm, class, word & 0xffff_ffff);
+        proxy.extra().set(word >> 32);
+        self.bridge().proxies.add(proxy);
+        proxy
+    }
+
+    /// For a class that is new, or whose objects may have Ruby state.
     #[cold]
-    fn meet_class(self, reader: &mut Reader, number: u64) -> Result<Module> {
+    fn find_proxy(self, reader: &mut Reader, number: u64, word: u64) -> Result<Foreign> {
         reader.detach();
-        self.mirror(&self.type_numbered(number)?)
+        let proxy = self.new_proxy(self.mirror(&self.type_numbered(number)?)?, word);
+        if self.bridge().mirrors.stateless(number).is_some() { Ok(proxy) } else { self.canonical(proxy, false) }
     }
 
     fn read_other(self, reader: &mut Reader, tag: u64, number: u64) -> Result<Value> {
         let (vm, count) = (self.vm, number as usize);
         Ok(match tag {
             PEER => {
+                self.await_collection();
                 let (object, handle) = (self.bridge().peers.get(number), reader.word());
                 if let Some(instance) = object.as_foreign().filter(|_| handle != 0) {
                     instance.handle().set(handle);

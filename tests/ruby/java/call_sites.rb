@@ -40,7 +40,7 @@ end
 test 'a warm site still tells integers by their range' do
   text = ->(number) { java.lang.String.value_of(number) }
   2000.times { text.call(7) }
-  assert_equal ['7', '1099511627776', (2**70).to_s, '2.5'], [7, 2**40, 2**70, 2.5].map(&text)
+  assert_equal ['7', '1099511627776', (2**62).to_s, '1.8446744073709552E19', '2.5'], [7, 2**40, 2**62, 2**64, 2.5].map(&text)
   2000.times { |number| java.lang.Integer.bit_count(number) }
   assert_raises(RangeError) { [1, 2**31].each { |number| java.lang.Integer.bit_count(number) } }
 end

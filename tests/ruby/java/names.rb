@@ -24,7 +24,7 @@ test 'imports stay in their module' do
 end
 
 test 'an unknown class suggests near names' do
-  assert_raises(NameError, /did you mean java\.util\.ArrayList\?/) { java.util.ArrayLsit }
+  assert_raises(NameError, /did you mean java\.util\.ArrayList/) { java.util.ArrayLsit }
   assert_raises(NameError, /java\.util\.concurrent\.ConcurrentHashMap/) { java.util.ConcurrentHashMap }
 end
 

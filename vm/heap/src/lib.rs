@@ -242,6 +242,11 @@ impl Heap {
         word.replace(word.get() | 1 << bit) >> bit & 1 == 0
     }
 
+    pub fn unmark(&self, cell: usize) {
+        let (word, bit) = self.mark_word(cell);
+        word.set(word.get() & !(1 << bit));
+    }
+
     /// The cell around any address in the heap, in use or not, and whether it was handed out since the last collection.
     #[inline]
     pub fn enclosing(&self, address: usize) -> Option<(Located, bool)> {

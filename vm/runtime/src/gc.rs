@@ -129,6 +129,13 @@ impl<'a> Tracer<'a> {
         }
     }
 
+    /// What `object` refers to that is not marked, and stays so. The caller has drained, and marks `object` in the end.
+    pub fn unmarked_children(&mut self, object: Value) -> Vec<Value> {
+        self.visit(object);
+        self.pending.iter().for_each(|child| self.vm.heap.unmark(child.bits() as usize));
+        std::mem::take(&mut self.pending)
+    }
+
     fn visit(&mut self, object: Value) {
         let Some(header) = object.header() else { return };
         header.set(Header::OLD, true);

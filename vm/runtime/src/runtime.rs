@@ -78,6 +78,8 @@ pub struct Runtime {
     pub before_crossing: Cell<Option<fn(&Vm)>>,
     /// Answers a reply that is not the one a [job](Vm::blocking) waits for, such as a callback, with the next message.
     pub on_callback: Cell<Option<CallbackHandler>>,
+    /// Hears of each proxy that gains a variable or a singleton class. It must not allocate, cross or run Ruby code.
+    pub on_foreign_state: Cell<Option<fn(&Vm, crate::Foreign)>>,
     pub stats: Stats,
 }
 
@@ -115,6 +117,7 @@ impl Runtime {
             stacks: Rc::default(),
             before_crossing: Cell::new(None),
             on_callback: Cell::new(None),
+            on_foreign_state: Cell::new(None),
             stats: Stats::default(),
         }))
     }

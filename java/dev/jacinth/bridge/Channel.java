@@ -32,6 +32,7 @@ public final class Channel extends Wire {
     final ArrayList<Relay> relays = new ArrayList<>();
     /** Set when the thread was interrupted on Ruby's behalf. */
     boolean isNudged;
+    long settled;
     private int depth;
 
     Channel(long vm) {
@@ -75,11 +76,6 @@ public final class Channel extends Wire {
             ATTACHED.remove(channel);
         }
         channel.close();
-    }
-
-    /** Called through JNI when another Ruby thread has sent this one an exception. */
-    static void nudge(long vm, long serial) {
-        Interrupts.nudge(vm, serial);
     }
 
     static Channel current() {

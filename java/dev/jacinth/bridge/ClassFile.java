@@ -9,9 +9,10 @@ import java.util.HashMap;
 
 /** Writes class files whose methods have no branches, and so need no stack maps. */
 final class ClassFile {
-    static final int ACONST_NULL = 1, SIPUSH = 17, LDC_W = 19, ILOAD = 21, POP = 87, DUP = 89, I2L = 133, L2I = 136, F2D = 141,
-        D2F = 144, LCONST_0 = 9, IRETURN = 172, RETURN = 177, GETSTATIC = 178, PUTSTATIC = 179, GETFIELD = 180, PUTFIELD = 181,
-        INVOKEVIRTUAL = 182, INVOKESPECIAL = 183, INVOKESTATIC = 184, INVOKEINTERFACE = 185, NEW = 187, CHECKCAST = 192;
+    static final int SIPUSH = 17, LDC_W = 19, ILOAD = 21, AASTORE = 83, DUP = 89, I2L = 133, L2I = 136, F2D = 141,
+        D2F = 144, LCONST_0 = 9, IRETURN = 172, RETURN = 177, GETSTATIC = 178, GETFIELD = 180, PUTFIELD = 181,
+        INVOKEVIRTUAL = 182, INVOKESPECIAL = 183, INVOKESTATIC = 184, INVOKEINTERFACE = 185, NEW = 187, ANEWARRAY = 189,
+        CHECKCAST = 192;
     static final int VARARGS = 0x80, SYNTHETIC = 0x1000;
 
     static final class Bytes extends ByteArrayOutputStream {
@@ -134,6 +135,11 @@ final class ClassFile {
         Code push(int number) {
             boolean isShort = number == (short) number;
             code.u1(isShort ? SIPUSH : LDC_W).u2(isShort ? number : constant(new Bytes().u1(3).u4(number), 1));
+            return this;
+        }
+
+        Code push(String text) {
+            code.u1(LDC_W).u2(constant(new Bytes().u1(8).u2(text(text)), 1));
             return this;
         }
 

@@ -10,6 +10,7 @@ final class Handles {
     private static final int SHIFT = 14;
     private static final int MASK = (1 << SHIFT) - 1;
     private static final int BATCH = 256;
+    private static final long MAX_HEAP = Runtime.getRuntime().maxMemory();
     /** Chunks never move, so threads need no lock to use them. */
     private static final Object[][] CHUNKS = new Object[1 << 15][];
 
@@ -19,6 +20,7 @@ final class Handles {
     /** Cleared by each of Java's collections. */
     private static WeakReference<Object> canary = new WeakReference<>(new Object());
     private static long leastUsed;
+    private static long usedAtRequest;
 
     static {
         CHUNKS[0] = new Object[MASK + 1];
@@ -27,7 +29,9 @@ final class Handles {
     private final Wire wire;
     private final int[] supply = new int[BATCH];
     private int supplied;
-    private int watches;
+    private int interval = 2;
+    private int countdown;
+    private long lastSeen;
 
     Handles(Wire wire) {
         this.wire = wire;
@@ -51,24 +55,44 @@ final class Handles {
         return handle;
     }
 
-    /** Asks for a Ruby collection after each of Java's, since small proxies may be all that keeps large objects. */
+    /** Asks for a Ruby collection when this heap fills, since small proxies may be all that keeps large objects. */
     void watchHeap() {
-        if (canary.refersTo(null)) {
-            wire.setWord(PRESSURE_WORD, Math.max(wire.word(PRESSURE_WORD), pressure()));
-        } else if (++watches % 16 == 0) {
-            // A canary that was promoted alive would miss all further young collections.
-            canary = new WeakReference<>(new Object());
+        if (--countdown <= 0 || canary.refersTo(null)) {
+            lookAtHeap();
         }
     }
 
-    private static synchronized int pressure() {
+    /** Looks more often the faster the heap grows. */
+    private void lookAtHeap() {
+        long used = used();
+        interval = canary.refersTo(null) || used - lastSeen > MAX_HEAP / 64 ? 2 : Math.min(2 * interval, 256);
+        countdown = interval;
+        lastSeen = used;
+        wire.setWord(PRESSURE_WORD, Math.max(wire.word(PRESSURE_WORD), pressure(used)));
+    }
+
+    private static long used() {
+        return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
+    }
+
+    private static synchronized int pressure(long used) {
+        boolean hasCollected = canary.refersTo(null);
+        // A canary that was promoted alive would miss all further young collections.
         canary = new WeakReference<>(new Object());
-        Runtime runtime = Runtime.getRuntime();
-        long used = runtime.totalMemory() - runtime.freeMemory();
-        long allowance = Math.min((runtime.maxMemory() - leastUsed) / 4, Math.max(leastUsed, 64 << 20));
-        boolean isHigh = used > leastUsed + allowance;
+        if (!hasCollected && used - usedAtRequest < (MAX_HEAP - usedAtRequest) / 4) {
+            return 0;
+        }
+        usedAtRequest = used;
+        long allowance = Math.min((MAX_HEAP - leastUsed) / 4, Math.max(leastUsed, 64 << 20));
+        // Only after a collection does the figure tell what is alive, unless there is little room left to wait for one.
+        boolean isHigh = used > leastUsed + allowance && (hasCollected || used > MAX_HEAP / 2);
         leastUsed = isHigh ? used : Math.min(leastUsed, used);
         return isHigh ? MAJOR : MINOR;
+    }
+
+    static synchronized void noteFullCollection() {
+        canary = new WeakReference<>(new Object());
+        leastUsed = usedAtRequest = used();
     }
 
     private static synchronized int refill(int[] supply) {

@@ -2,13 +2,13 @@ package dev.jacinth.bridge;
 
 /**
  * Ends a Java wait when Ruby sends the waiting thread an exception. A thread that runs, or does I/O, is left alone: an
- * interrupt would close its NIO channels.
+ * interrupt would close its NIO channels. Attempts are numbered, so that none lands after its thread has settled it.
  */
 public final class Interrupts {
     private Interrupts() {}
 
-    /** Interrupts the thread once it waits, unless it has come back to Ruby by then. */
-    static void nudge(long vm, long serial) {
+    /** Interrupts the thread that serves the context at {@code vm}, if it is waiting. */
+    public static void nudge(long vm, long attempt) {
         Channel channel = find(vm);
         if (channel == null) {
             return;
@@ -17,7 +17,8 @@ public final class Interrupts {
             Relay relay = channel.relay;
             Thread thread = relay == null ? channel.thread : relay;
             Thread.State state = thread.getState();
-            if (state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING) {
+            if (channel.settled < attempt && (state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING)
+                    && (relay == null || relay.isWorking())) {
                 channel.isNudged = true;
                 thread.interrupt();
             }
@@ -36,9 +37,10 @@ public final class Interrupts {
     }
 
     /** Clears an interrupt that was made on Ruby's behalf. */
-    public static void settle() {
+    public static void settle(long attempt) {
         Channel channel = Channel.current();
         synchronized (channel) {
+            channel.settled = attempt;
             if (channel.isNudged) {
                 channel.isNudged = false;
                 Thread.interrupted();

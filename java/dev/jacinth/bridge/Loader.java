@@ -13,6 +13,7 @@ public final class Loader extends URLClassLoader {
     }
 
     private final HashMap<String, ByteBuffer> embedded = new HashMap<>();
+    private final HashMap<String, Integer> names = new HashMap<>();
 
     /** The archive is a series of names and class files, each after its length. */
     private Loader(ByteBuffer archive) {
@@ -54,7 +55,10 @@ public final class Loader extends URLClassLoader {
         return defineClass(null, bytes, 0, bytes.length);
     }
 
-    public boolean hasDefined(String name) {
-        return findLoadedClass(name) != null;
+    /** Reserves a name for a generated class. */
+    public synchronized String unusedName(String wanted) {
+        int uses = names.getOrDefault(wanted, 0) + 1;
+        names.put(wanted, uses);
+        return uses == 1 ? wanted : wanted + "$" + uses;
     }
 }

@@ -21,7 +21,9 @@ final class Protocol {
     static final int OVERRIDABLE = 13;
     static final int GENERATE = 14;
     static final int SHUT_DOWN = 15;
-    static final int FIRST_TARGET = 16;
+    static final int IDENTIFY = 16;
+    static final int COLLECT = 17;
+    static final int FIRST_TARGET = 18;
 
     // Replies from Java. A callback has its member's number above the low byte.
     static final int DONE = 0;

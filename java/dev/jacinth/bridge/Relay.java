@@ -78,6 +78,10 @@ final class Relay extends Thread {
         }
     }
 
+    boolean isWorking() {
+        return message >= 0;
+    }
+
     /** Unwinds the thread's Java frames, and ends it. */
     void abandon() {
         message = ABANDONED;

@@ -9,6 +9,8 @@ public final class RubyObject implements StandIn, Comparable<Object> {
     final int number;
     /** Set while Ruby lacks the handle of this instance of a Ruby subclass. */
     boolean needsAttention;
+    /** What the Ruby object refers to, while {@link Cycles} collects. */
+    Object[] reach;
     private int firstForm;
     private Object firstStandIn;
     private HashMap<Long, Object> otherStandIns;
@@ -51,6 +53,12 @@ public final class RubyObject implements StandIn, Comparable<Object> {
             otherStandIns.put(key, create(form, element == 0 ? Object.class : Type.numbered(element).java));
         }
         return otherStandIns.get(key);
+    }
+
+    /** Takes on a stand-in that Java has made. */
+    synchronized void adopt(int form, Object standIn) {
+        firstForm = form;
+        firstStandIn = standIn;
     }
 
     private Object create(int form, Class<?> element) {

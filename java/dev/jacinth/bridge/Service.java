@@ -59,6 +59,8 @@ final class Service extends Stub {
             }
             case OVERRIDABLE -> new StandInWriter(channel).writeOverridable(channel);
             case GENERATE -> answerWord(channel, new StandInWriter(channel).generate(channel));
+            case IDENTIFY -> answerWord(channel, Cycles.identify(channel.readInt(), channel.readInt() != 0));
+            case COLLECT -> Cycles.collect(channel, channel.readInt(), (int[]) channel.read());
             case SHUT_DOWN -> shutDown(channel.readInt() != 0);
             default -> throw new IllegalArgumentException("not a service");
         }

@@ -76,36 +76,33 @@ final class StandInWriter {
 
     /** Reads the name and the methods to override, and gives the new class's number. */
     int generate(Wire wire) throws ReflectiveOperationException {
-        String wanted = (String) wire.read();
+        ArrayList<Class<?>> all = new ArrayList<>(Arrays.asList(interfaces));
+        all.add(StandIn.class);
+        String name = Channel.LOADER.unusedName((String) wire.read());
         int[] overridden = (int[]) wire.read();
-        Class<?> generated;
-        synchronized (StandInWriter.class) {
-            String name = wanted;
-            for (int serial = 2; Channel.LOADER.hasDefined(name); serial++) {
-                name = wanted + "$" + serial;
-            }
-            ArrayList<Class<?>> all = new ArrayList<>(Arrays.asList(interfaces));
-            all.add(StandIn.class);
-            file = new ClassFile(name, parent, all.toArray(NONE));
-            if (parent == Facet.class) {
-                writeFacet();
-            } else {
-                writeSubclass();
-            }
-            for (int member : overridden) {
-                override((Method) Members.numbered(member), member);
-            }
-            generated = file.define();
-        }
+        file = new ClassFile(name, parent, all.toArray(NONE));
         if (parent == Facet.class) {
-            Type.of(generated).prototype = (Facet) generated.getConstructor(RUBY).newInstance((Object) null);
+            file.code().load(0).load(1).invoke(INVOKESPECIAL, parent, "<init>", void.class, RUBY).end(Modifier.PUBLIC, "<init>", void.class, RUBY, 0);
+            writeFactory(file);
+        } else {
+            writeSubclass();
+        }
+        for (int member : overridden) {
+            override((Method) Members.numbered(member), member);
+        }
+        Class<?> generated = file.define();
+        if (parent == Facet.class) {
+            makePrototype(generated);
         }
         return Type.number(generated);
     }
 
-    private void writeFacet() {
-        file.code().load(0).load(1).invoke(INVOKESPECIAL, parent, "<init>", void.class, RUBY).end(Modifier.PUBLIC, "<init>", void.class, RUBY, 0);
+    static void writeFactory(ClassFile file) {
         file.code().typed(NEW, file.name).op(DUP).load(1).constructOwn(RUBY).end(Modifier.PROTECTED | SYNTHETIC, "standFor", Facet.class, RUBY, 0);
+    }
+
+    static void makePrototype(Class<?> facet) throws ReflectiveOperationException {
+        Type.of(facet).prototype = (Facet) facet.getConstructor(RUBY).newInstance((Object) null);
     }
 
     /** Each constructor takes the Ruby object first, and stores it before the parent's constructor can call an override. */

@@ -291,5 +291,6 @@ public abstract class Wire {
             int start = claim((long) length * Elements.width(component));
             Elements.drain(bulk.array, buffer.slice(start, at - start).order(ByteOrder.nativeOrder()));
         }
+        end();
     }
 }

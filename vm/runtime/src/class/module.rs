@@ -349,6 +349,7 @@ impl Vm {
     fn attach_singleton(&self, object: Value, parent: Module) -> Module {
         let singleton = Module::create(self, true, Some(parent), Some(object));
         self.set_class(object, singleton);
+        self.note_foreign_state(object);
         singleton
     }
 

@@ -139,6 +139,14 @@ handle!(
     Foreign, ForeignCell, Foreign, as_foreign
 );
 
+impl Vm {
+    pub(crate) fn note_foreign_state(&self, object: Value) {
+        if let (Some(proxy), Some(hook)) = (object.as_foreign(), self.on_foreign_state.get()) {
+            hook(self, proxy);
+        }
+    }
+}
+
 impl Foreign {
     #[inline]
     pub fn new(vm: &Vm, class: Module, handle: u64) -> Foreign {

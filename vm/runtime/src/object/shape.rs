@@ -204,13 +204,13 @@ impl Vm {
             unsafe { ObjectCell::slot(object, index as usize) }.set(Some(value));
             self.barrier_for(object, value);
         } else {
-            self.write_outside(object, access.slot, value);
+            self.write_outside(object, access, value);
         }
         object.header().inspect(|header| header.set_shape(access.next));
     }
 
     #[inline(never)]
-    fn write_outside(&self, object: Value, slot: Slot, value: Value) {
+    fn write_outside(&self, object: Value, Access { slot, next, .. }: Access, value: Value) {
         let (Slot::Spilled(index) | Slot::Aside(index)) = slot else { unreachable!("a store always has a slot") };
         // SAFETY: only kinds with a spill slot have such shapes.
         let spill = matches!(slot, Slot::Spilled(_)).then(|| unsafe { ObjectCell::spill(object) });
@@ -228,6 +228,12 @@ impl Vm {
             values
         });
         values.set(self, index as usize, value);
+        if let Some(header) =
+            object.header().filter(|header| header.key().kind() == crate::Kind::Foreign && header.shape() != next)
+        {
+            header.set_shape(next);
+            self.note_foreign_state(object);
+        }
     }
 
     /// `None` where the variable is not set.

@@ -71,6 +71,19 @@ impl Doorbell {
         self.ring();
     }
 
+    /// Whether the thread is running, and has not reached a safepoint since it was last asked to.
+    pub fn is_unanswered(&self) -> bool {
+        let bell = self.bell();
+        // SAFETY: as in `trip_poll`.
+        unsafe { (bell.limit as *const AtomicUsize).as_ref() }
+            .is_some_and(|limit| limit.load(Ordering::SeqCst) == usize::MAX)
+    }
+
+    /// For another thread to run, while this one cannot.
+    pub fn take_tasks(&self) -> VecDeque<Task> {
+        std::mem::take(&mut self.bell().tasks)
+    }
+
     /// Gives the one that was set before.
     pub fn set_unblocker(&self, unblocker: Option<Unblocker>) -> Option<Unblocker> {
         std::mem::replace(&mut self.bell().unblocker, unblocker)

@@ -1,0 +1,157 @@
+# become_java!, and the declarations that shape the class that it generates.
+
+module Java
+  # What one Ruby class has declared.
+  class Declarations
+    Member = Struct.new(:name, :type, :parameters, :annotations, :parameter_annotations)
+    MODIFIERS = %w[public protected private static final synchronized abstract transient volatile].freeze
+    TOKEN = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|\.\.\.|-?\d[\w.]*|[[:alpha:]_$][[:alnum:]_$]*(?:\.[[:alpha:]_$][[:alnum:]_$]*)*|\S/
+
+    attr_reader :signatures, :fields, :annotations, :notes
+
+    def initialize(owner)
+      @owner = owner
+      @signatures = []
+      @fields = []
+      @annotations = []
+      @notes = Hash.new { |notes, key| notes[key] = [] }
+    end
+
+    # A method's or a field's declaration, as Java source spells it.
+    def parse(text)
+      @text = text
+      @tokens = text.scan(TOKEN)
+      annotations = __annotations
+      member = Member.new(nil, __type, nil, annotations, [])
+      member.name = @tokens.shift or __refuse('a name')
+      return member unless __take('(')
+
+      member.parameters = __list(')') do
+        member.parameter_annotations << __annotations
+        __type.tap { @tokens.shift unless %w[, )].include?(@tokens.first) }
+      end
+      member
+    end
+
+    def reify
+      base = Primitive.java_base_class(@owner)
+      reifier = Java.__find('dev.jacinth.bridge.Reifier').new("rubyobj.#{(@owner.name || 'Anonymous').gsub('::', '.')}", base, @owner)
+      (@signatures + __undeclared(base)).each do |method|
+        name = method.name.to_sym
+        is_static = !@owner.method_defined?(name) && !@owner.private_method_defined?(name) && @owner.respond_to?(name)
+        reifier.addMethod(method.name, is_static, method.type, method.parameters, __for_java(method.annotations + @notes[[:method, name]]),
+                          (method.parameter_annotations.any?(&:any?) ? method.parameter_annotations : @notes[[:parameters, name]]).map { |own| __for_java(own) })
+      end
+      @fields.each { |field| reifier.addField(field.name, field.type, __for_java(field.annotations + @notes[[:field, field.name.to_sym]])) }
+      reified = reifier.define(__for_java(@annotations))
+      Primitive.java_use_class(@owner, Java.__support.number(reified))
+      @fields.each { |field| __define_accessors(reified.getField(field.name)) }
+      reified
+    end
+
+    private
+
+    def __define_accessors(field)
+      @owner.define_method(field.getName) { field.get(self) }
+      @owner.define_method("#{field.getName}=") do |value|
+        @java_half ||= Java.__find('dev.jacinth.bridge.Reifier').hold(self)
+        field.set(self, value.to_java(field.getType))
+      end
+    end
+
+    def __undeclared(base)
+      taken = @signatures.map(&:name) + base.getMethods.map(&:getName)
+      methods = @owner.instance_methods(false).map { |name| @owner.instance_method(name) } + @owner.singleton_methods(false).map { |name| @owner.method(name) }
+      methods.filter_map do |method|
+        next if taken.include?(method.name.to_s) || !method.name.match?(/\A[[:alpha:]_][[:alnum:]_]*\z/)
+
+        Member.new(method.name.to_s, java.lang.Object, [java.lang.Object] * (method.arity.negative? ? ~method.arity : method.arity), [], [])
+      end
+    end
+
+    def __for_java(annotations)
+      plain = ->(value) { value.is_a?(Array) ? value.map(&plain) : value.is_a?(Hash) ? value.transform_values(&plain) : value.is_a?(Module) ? value.java_class : value }
+      annotations.map { |type, values| [Java.__type(type).java_class, plain.call(values || {})] }
+    end
+
+    def __refuse(expected) = raise(ArgumentError, "expected #{expected} in the Java declaration #{@text.inspect}")
+    def __take(token) = @tokens.first == token && @tokens.shift
+
+    def __list(closer)
+      items = []
+      until __take(closer)
+        items.empty? || __take(',') or __refuse("',' or '#{closer}'")
+        items << yield
+      end
+      items
+    end
+
+    def __annotations
+      found = []
+      loop do
+        @tokens.shift while MODIFIERS.include?(@tokens.first)
+        return found unless __take('@')
+
+        found << [__class(@tokens.shift), __values]
+      end
+    end
+
+    def __values = __take('(') ? __list(')') { [@tokens[1] == '=' ? @tokens.shift(2).first : 'value', __value] }.to_h : {}
+
+    def __value
+      case (token = @tokens.shift or __refuse('a value'))
+      when '{' then __list('}') { __value }
+      when '@' then @tokens.shift && __values
+      when 'true', 'false' then token == 'true'
+      when /\A["']/ then token[1..-2].gsub(/\\(.)/) { { 'n' => "\n", 't' => "\t", 'r' => "\r" }.fetch($1, $1) }
+      when /\A-?\d/ then Integer(token.sub(/l\z/i, ''), exception: false) || Float(token.sub(/[fd]\z/i, ''))
+      when /\.class\z/ then __class(token.delete_suffix('.class'))
+      else token
+      end
+    end
+
+    def __type
+      type = __class(@tokens.shift)
+      __list('>') { __take('?') ? (__type if __take('extends') || __take('super')) : __type } if __take('<')
+      type = type[] while __take('...') || (__take('[') && (__take(']') or __refuse("']'")))
+      type
+    end
+
+    def __class(name)
+      __refuse('a type') unless name&.match?(/\A[[:alpha:]_$]/)
+      return Java.__class_named(name) unless name.match?(/\A[[:upper:]]/)
+
+      outer, *inner = name.split('.')
+      imported = @owner.const_get(outer) if @owner.const_defined?(outer)
+      imported = Java.__class_named("java.lang.#{outer}") unless imported.respond_to?(:java_class)
+      Java.__type(inner.inject(imported) { |type, part| type.const_get(part) })
+    end
+  end
+end
+
+class Class
+  def become_java!(*_where)
+    raise TypeError, "#{self} is a Java class already" if Primitive.java_name(self)
+
+    @reified ||= __declarations.reify.tap { |reified| define_singleton_method(:java_class) { reified } }
+  end
+
+  def java_signature(text) = __declarations.signatures << __declarations.parse(text)
+  def java_field(text) = __declarations.fields << __declarations.parse(text)
+
+  def add_method_signature(name, types)
+    result, *parameters = types.map { |type| Java.__type(type) }
+    __declarations.signatures << Java::Declarations::Member.new(name.to_s, result, parameters, [], [])
+  end
+
+  def add_class_annotations(annotations) = __declarations.annotations.concat(annotations.to_a)
+  def add_class_annotation(annotations) = add_class_annotations(annotations)
+  def add_method_annotation(name, annotations) = __declarations.notes[[:method, name.to_sym]].concat(annotations.to_a)
+  def add_field_annotation(name, annotations) = __declarations.notes[[:field, name.to_sym]].concat(annotations.to_a)
+  def add_parameter_annotation(name, annotations) = __declarations.notes[[:parameters, name.to_sym]].replace(annotations.map(&:to_a))
+
+  private
+
+  def __declarations = @declarations ||= Java::Declarations.new(self)
+  def __allocate_for_java = Primitive.java_allocate(self)
+end

@@ -1,0 +1,146 @@
+//! Collecting what the two heaps keep alive only for each other, and keeping a Java object's Ruby state with it.
+//!
+//! On request, a major collection surveys the Ruby objects that only Java can still reach. Java copies that graph, holds
+//! the handles in it only through the copy, and collects. Until it has finished those objects must not be touched, so
+//! any thread that gets one from Java meanwhile waits.
+//!
+//! A proxy that gains instance variables or a singleton class is kept for as long as its Java object lives, and stands
+//! for that object from then on. Only classes with such a proxy pay for the look-up.
+
+use crate::Bridge;
+use crate::channel::Java;
+use crate::protocol::{ARRAY, COLLECT, IDENTIFY};
+use jacinth_runtime::{FastMap, Foreign, OrderedMap, Result, Tracer, Value, Vm};
+use std::cell::{Cell, RefCell};
+use std::time::Duration;
+
+#[derive(Default)]
+pub struct Cycles {
+    /// The proxies with state, by their handles.
+    stateful: RefCell<FastMap<u64, Foreign>>,
+    /// Those that Java has not been told of.
+    unannounced: RefCell<Vec<Foreign>>,
+    wants_survey: Cell<bool>,
+    /// The count of nodes, and the graph as `Cycles.collect` takes it.
+    survey: Cell<Option<(usize, Vec<u32>)>>,
+    /// The address of the context that is having Java collect, or zero.
+    collector: Cell<usize>,
+}
+
+/// The runtime calls this when a proxy gains a variable or a singleton class.
+pub fn note_state(vm: &Vm, proxy: Foreign) {
+    let bridge = vm.extension::<Bridge>();
+    let is_lasting = |name: &jacinth_runtime::Symbol| !matches!(name.bytes(vm), b"%trace" | b"%cause");
+    if (vm.class_of(proxy).attached().is_some() || vm.ivar_names(proxy.into()).iter().any(is_lasting))
+        && !bridge.cycles.stateful.borrow().contains_key(&proxy.handle().get())
+        && bridge.mirrors.expect_state(vm.real_class_of(proxy))
+    {
+        bridge.cycles.unannounced.borrow_mut().push(proxy);
+    }
+}
+
+impl Cycles {
+    pub fn trace(&self, bridge: &Bridge, tracer: &mut Tracer<'_>) {
+        tracer.mark_all(&self.unannounced.borrow());
+        if !self.wants_survey.get() {
+            self.stateful.borrow().values().for_each(|&proxy| tracer.mark(proxy));
+            bridge.peers.trace(tracer);
+        }
+    }
+
+    /// Call this once all that Ruby can reach has been marked.
+    pub fn survey(&self, bridge: &Bridge, tracer: &mut Tracer<'_>) {
+        if !self.wants_survey.take() {
+            return;
+        }
+        // Java objects cannot be given references, so whatever a proxy's state refers to counts as alive.
+        let stateful: Vec<Value> = self.stateful.borrow().values().map(|&proxy| proxy.into()).collect();
+        tracer.drain();
+        for &proxy in &stateful {
+            let state = tracer.unmarked_children(proxy);
+            tracer.mark_all(&state);
+            tracer.drain();
+        }
+        let (peers, survivors) = (bridge.peers.numbers(), tracer.survivors());
+        let roots = peers.keys().chain(&stateful).filter(|&&root| !survivors.contains(root));
+        let mut nodes: OrderedMap<Value, ()> = roots.map(|&root| (root, ())).collect();
+        let (mut graph, mut done, mut has_handles) = (Vec::new(), 0, false);
+        while let Some((&node, ())) = nodes.get_index(done) {
+            let (handle, children) =
+                (node.as_foreign().map_or(0, |proxy| proxy.handle().get()), tracer.unmarked_children(node));
+            graph.extend([handle as u32, peers.get(&node).copied().unwrap_or(u32::MAX), children.len() as u32]);
+            graph.extend(children.into_iter().map(|child| nodes.insert_full(child, ()).0 as u32));
+            has_handles |= handle != 0;
+            done += 1;
+        }
+        nodes.keys().for_each(|&node| tracer.mark(node));
+        self.survey.set(has_handles.then_some((done, graph)));
+    }
+}
+
+impl Java<'_> {
+    /// A major collection, after which Java also collects if there may be dead cycles.
+    pub fn collect_both_heaps(self) -> Result<()> {
+        let (cycles, int) = (&self.bridge().cycles, self.primitive_number("int")?);
+        self.announce()?;
+        if cycles.collector.get() != 0 {
+            return Ok(());
+        }
+        cycles.wants_survey.set(true);
+        self.vm.collect(true);
+        cycles.wants_survey.set(false);
+        let Some((count, graph)) = cycles.survey.take() else { return Ok(()) };
+        let mut request = self.request();
+        request.words.extend([count as u64, (graph.len() as u64) << 32 | ARRAY, int]);
+        request.integers(&graph);
+        cycles.collector.set(std::ptr::from_ref(self.vm) as usize);
+        let outcome = self.exchange(COLLECT, request);
+        cycles.collector.set(0);
+        let mut dead = outcome?;
+        while !dead.is_empty() {
+            cycles.stateful.borrow_mut().remove(&dead.word());
+        }
+        self.exchange_the_dead(true).map(|()| self.vm.collect(true))
+    }
+
+    /// Call this before using an object that Java has kept for Ruby. It leaves the words and the buffer alone.
+    #[inline]
+    pub fn await_collection(self) {
+        let collector = &self.bridge().cycles.collector;
+        while collector.get() != 0 && collector.get() != std::ptr::from_ref(self.vm) as usize {
+            self.vm.blocking(|| std::thread::sleep(Duration::from_micros(200)));
+        }
+    }
+
+    fn announce(self) -> Result<()> {
+        let unannounced = &self.bridge().cycles.unannounced;
+        let next = || unannounced.borrow().last().copied();
+        while let Some(proxy) = next() {
+            self.identify(proxy, true)?;
+            unannounced.borrow_mut().retain(|&other| other != proxy);
+        }
+        Ok(())
+    }
+
+    fn identify(self, proxy: Foreign, claims: bool) -> Result<Foreign> {
+        let (stateful, own) = (&self.bridge().cycles.stateful, proxy.handle().get());
+        if claims {
+            stateful.borrow_mut().insert(own, proxy);
+        }
+        let handle = self.ask(IDENTIFY, &[own, claims.into()], None)?.word();
+        self.await_collection();
+        let mut stateful = stateful.borrow_mut();
+        if handle != own {
+            stateful.remove(&own);
+        }
+        Ok(stateful.get(&handle).copied().unwrap_or(proxy))
+    }
+
+    /// The proxy that has the state of this one's object. With `claims`, this one becomes it if there is none.
+    pub fn canonical(self, proxy: Foreign, claims: bool) -> Result<Foreign> {
+        if !self.bridge().mirrors.expect_state(self.vm.real_class_of(proxy)) {
+            return Ok(proxy);
+        }
+        self.announce().and_then(|()| self.identify(proxy, claims))
+    }
+}
