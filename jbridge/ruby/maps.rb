@@ -24,7 +24,18 @@ module Java
     def value?(value) = Java.__support.contains(java_send(:values), value)
     alias has_value? value?
 
-    attr_accessor :default, :default_proc
+    def default = @default
+    def default_proc = @default_proc
+
+    def default=(value)
+      @default_proc = nil
+      @default = value
+    end
+
+    def default_proc=(maker)
+      @default = nil
+      @default_proc = maker
+    end
 
     def fetch(key, fallback = (no_fallback = true))
       value = Java.__support.lookUp(self, key)

@@ -7,7 +7,10 @@ module Java
     MODIFIERS = %w[public protected private static final synchronized abstract transient volatile].freeze
     TOKEN = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|\.\.\.|-?\d[\w.]*|[[:alpha:]_$][[:alnum:]_$]*(?:\.[[:alpha:]_$][[:alnum:]_$]*)*|\S/
 
-    attr_reader :signatures, :fields, :annotations, :notes
+    def signatures = @signatures
+    def fields = @fields
+    def annotations = @annotations
+    def notes = @notes
 
     def initialize(owner)
       @owner = owner

@@ -80,8 +80,7 @@ impl Watch {
                     thread.interrupt(thrown);
                 }
             }
-            // Under `handle_interrupt`, only the thread itself can tell whether an exception is due.
-            if !thread.interrupts.borrow().is_empty() && thread.defers.get().is_none() {
+            if thread.due_interrupt(vm, true).is_some() {
                 self.nudge(vm, thread)?;
                 if let Some((thrown, _)) = fatal.filter(|(_, since)| since.elapsed() > LAST_PATIENCE) {
                     end_program(vm, thrown);
@@ -99,8 +98,10 @@ impl Watch {
             let watch = self.clone();
             thread.doorbell.post(Box::new(move |vm| {
                 watch.is_armed.store(false, SeqCst);
-                let is_own = std::ptr::from_ref(vm) as i64 == watch.context;
-                if is_own { call(vm, "settle", &[watch.attempts.load(SeqCst)]) } else { Ok(()) }
+                if std::ptr::from_ref(vm) as i64 != watch.context {
+                    return Ok(());
+                }
+                call(vm, "settle", &[watch.attempts.load(SeqCst)]).and_then(|()| vm.deliver_interrupts(true))
             }));
         }
         call(vm, "nudge", &[self.context, attempt])

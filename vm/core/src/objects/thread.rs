@@ -91,8 +91,8 @@ fn await_end(vm: &Vm, thread: Thread, deadline: waiting::Deadline) -> Result<boo
 }
 
 /// Whether `Thread.handle_interrupt` holds `thrown` back.
-fn defers(vm: &Vm, thrown: Value, blocking: bool) -> bool {
-    let Some(masks) = vm.ivar(vm.current_thread(), "%masks").as_array() else { return false };
+fn defers(vm: &Vm, thread: Thread, thrown: Value, blocking: bool) -> bool {
+    let Some(masks) = vm.ivar(thread, "%masks").as_array() else { return false };
     let class = if thrown.as_data::<Jump>().is_some() { vm.class(Builtin::Integer) } else { vm.class_of(thrown) };
     let ancestors = class.ancestors(vm);
     let timing = masks

@@ -90,7 +90,7 @@ impl Doorbell {
     }
 }
 
-pub type InterruptMask = fn(&Vm, Value, bool) -> bool;
+pub type InterruptMask = fn(&Vm, Thread, Value, bool) -> bool;
 
 /// The payload of a Thread. What only the core library needs, it keeps in hidden variables.
 pub struct ThreadData {
@@ -150,6 +150,12 @@ impl Thread {
     pub fn interrupt(self, thrown: Value) {
         self.interrupts.borrow_mut().push_back(thrown);
         self.doorbell.ring();
+    }
+
+    /// The position of the first interrupt that need not wait.
+    pub fn due_interrupt(self, vm: &Vm, blocking: bool) -> Option<usize> {
+        let is_due = |&thrown: &Value| self.defers.get().is_none_or(|defers| !defers(vm, self, thrown, blocking));
+        self.interrupts.borrow().iter().position(is_due)
     }
 
     /// `None` unless the thread is running.
@@ -269,8 +275,7 @@ impl Vm {
         let (thread, doorbell) = (self.current_thread(), &self.port.doorbell);
         let next_task = || doorbell.bell().tasks.pop_front();
         std::iter::from_fn(next_task).try_for_each(|task| task(self)).inspect_err(|_| doorbell.trip_poll())?;
-        let is_due = |&thrown: &Value| thread.defers.get().is_none_or(|defers| !defers(self, thrown, blocking));
-        let due = thread.interrupts.borrow().iter().position(is_due);
+        let due = thread.due_interrupt(self, blocking);
         let Some(thrown) = due.and_then(|index| thread.interrupts.borrow_mut().remove(index)) else { return Ok(()) };
         doorbell.trip_poll();
         Err(if thrown.as_data::<crate::Jump>().is_some() { self.rethrow(thrown) } else { self.raise(thrown) })
