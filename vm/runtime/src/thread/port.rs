@@ -43,8 +43,7 @@ impl Port {
             ruby: Context::default(),
             words: [const { Cell::new(0) }; _],
             bridge: Cell::new(0),
-            // Tokens count up from the doorbell's address, which keeps those of different threads apart.
-            loan: Cell::new((Arc::as_ptr(&doorbell) as u64) << 28 | 2),
+            loan: Cell::new(0),
             job: Cell::new(None),
             finished: Cell::new(false),
             doorbell,
@@ -59,22 +58,20 @@ impl Port {
     pub unsafe fn serve(vm: &Vm, mut reply: u64) -> u64 {
         let port = &vm.port;
         while !port.finished.get() {
-            if !vm.lock.reclaim(port.loan.get()) {
-                vm.lock.acquire(&port.doorbell);
-            }
+            vm.lock.reclaim(&port.doorbell);
             // SAFETY: the caller's promise.
             let message = unsafe { switch(&port.host, &port.ruby, reply) };
             if let Some(prepare) = vm.before_crossing.take() {
                 prepare(vm);
             }
-            port.loan.update(|loan| loan.wrapping_add(4) & !1);
+            port.loan.update(|loan| loan + 2);
             if message < Port::RELEASE {
                 vm.stats.count(Counter::Crossings);
 
-                vm.lock.lend(port.loan.get());
+                vm.lock.lend(&port.doorbell, port.loan.get());
                 return message;
             }
-            port.loan.update(|loan| vm.lock.leave(loan));
+            vm.lock.leave(&port.doorbell, port.loan.get());
             match (message, port.job.take()) {
                 (Port::FINISHED, _) => port.finished.set(true),
                 // SAFETY: the job's owner is suspended in `Vm::blocking`, and stays so until the job has replied.

@@ -33,6 +33,7 @@ pub struct Doorbell {
     bell: Mutex<Bell>,
     sleeper: Condvar,
     should_yield: AtomicBool,
+    pub(super) loan: super::lock::Loan,
 }
 
 impl Doorbell {
