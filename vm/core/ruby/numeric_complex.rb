@@ -194,6 +194,12 @@ class Numeric
   def to_c = Complex.__new(self, 0)
 end
 
+class Float
+  def arg = nan? ? self : (self < 0 || 1 / self < 0 ? Math::PI : 0)
+  alias angle arg
+  alias phase arg
+end
+
 class NilClass
   def to_c = 0.to_c
 end

@@ -39,7 +39,7 @@ class Time
       return true if zone == 'UTC' || zone == 'Z' || zone == '-00:00'
 
       offset = String === zone ? __parse_offset(zone) : __scale(zone, 1)
-      offset.abs < 86_400 ? offset : raise(ArgumentError, 'argument out of range')
+      offset.abs < 86_400 ? offset : raise(ArgumentError, 'utc_offset out of range')
     end
 
     private
@@ -155,7 +155,7 @@ class Time
 
   private
 
-  def __at(nanoseconds) = Primitive.time_set(self.class.allocate, nanoseconds, Primitive.time_zone(self))
+  def __at(nanoseconds) = Primitive.time_set(Time.allocate, nanoseconds, Primitive.time_zone(self))
   def __unit(digits) = (digits ||= 0) < 0 ? raise(ArgumentError, 'negative ndigits given') : 10**[9 - digits, 0].max
 
   def __move(zone)

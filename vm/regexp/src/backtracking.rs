@@ -105,20 +105,20 @@ impl Backtracking {
         }
         let (all, from) = (text.as_ptr_range(), text[search.from..].as_ptr());
         let region = if search.want == Want::Nothing { null_mut() } else { self.region };
-        let limit = if search.direction == Direction::Backward { all.start } else { all.end };
+
         let is_anchored = search.direction == Direction::Anchored;
         // SAFETY: the program and region are alive, and all positions are boundaries in text that is valid.
         let code = unsafe {
             match search.attempt {
                 0 if is_anchored => onig::onig_match(self.program, all.start, all.end, from, region, 0),
-                0 => onig::onig_search(self.program, all.start, all.end, from, limit, region, 0),
+                0 => onig::onig_search(self.program, all.start, all.end, from, all.end, region, 0),
                 attempt => {
                     let limits = onig::onig_new_match_param();
                     onig::onig_set_retry_limit_in_match_of_match_param(limits, FIRST_BUDGET << attempt.min(38));
                     let code = if is_anchored {
                         onig::onig_match_with_param(self.program, all.start, all.end, from, region, 0, limits)
                     } else {
-                        onig::onig_search_with_param(self.program, all.start, all.end, from, limit, region, 0, limits)
+                        onig::onig_search_with_param(self.program, all.start, all.end, from, all.end, region, 0, limits)
                     };
                     onig::onig_free_match_param(limits);
                     code

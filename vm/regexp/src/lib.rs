@@ -153,6 +153,12 @@ impl Regexp {
 
     #[inline(never)]
     fn backtrack(&self, subject: Subject<'_>, search: Search, spans: &mut Spans) -> Result<bool, Error> {
+        if search.direction == Direction::Backward {
+            // Oniguruma's own backward search lets no match reach past the place where it starts.
+            let starts = (0..=search.from).rev().filter(|&at| subject.encoding.is_boundary(subject.bytes, at));
+            let attempt = |from| self.search(subject, Search { from, direction: Direction::Anchored, ..search }, spans);
+            return starts.map(attempt).find(|outcome| *outcome != Ok(false)).unwrap_or(Ok(false));
+        }
         self.work.update(|work| work.saturating_add(1 + (subject.bytes.len() - search.from).min(4096) / 32));
         if subject.is_ascii || subject.encoding == self.encoding {
             return self.primary.search(subject.bytes, search, spans);

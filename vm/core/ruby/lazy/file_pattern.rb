@@ -10,6 +10,7 @@ module File::Pattern
     def glob(pattern, flags, base)
       expand_braces(pattern).each_with_object([]) do |one, found|
         steps = one.split('/', -1).chunk_while { |a, b| a == '**' && b == '**' }.map(&:first)
+        steps << '*' if one.end_with?('**/**')
         next if steps.empty?
 
         one.start_with?('/') ? walk('', '/', steps.drop(1), flags, found) : walk(base, '', steps, flags, found)
@@ -36,7 +37,7 @@ module File::Pattern
       by_name = flags.anybits?(File::FNM_PATHNAME)
       any = by_name ? '[^/]' : '.'
       visible = flags.anybits?(File::FNM_DOTMATCH) ? '' : '(?!\.)'
-      escape = flags.anybits?(File::FNM_NOESCAPE) ? '(?!)' : '\\\\.'
+      escape = flags.anybits?(File::FNM_NOESCAPE) ? '[^\s\S]' : '\\\\.'
       at_start = true
       source = pattern.scan(%r{\*\*/|\*+|\[[!^]?(?:#{escape}|[^\]])*\]|#{escape}|.}m).map do |token|
         guard = at_start ? visible : ''

@@ -37,7 +37,7 @@ pub(crate) fn with_float_text<T>(number: f64, user: impl FnOnce(&str) -> T) -> T
         f64::INFINITY => user("Infinity"),
         f64::NEG_INFINITY => user("-Infinity"),
         _ if number.is_nan() => user("NaN"),
-        _ if (1.0..1e16).contains(&number.abs()) => user(&format!("{number:?}")),
+        _ if number.abs() > 1.0 && number.fract() != 0.0 => user(&format!("{number:?}")),
         _ => {
             let (digits, exponent) = scientific(number, None);
             user(&format!("{digits}{}e{exponent:+03}", if digits.contains('.') { "" } else { ".0" }))

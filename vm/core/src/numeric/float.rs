@@ -185,7 +185,7 @@ impl Methods {
 
     #[method("%", alias = "modulo", intrinsic = Arithmetic)]
     fn modulo(vm: &Vm, this: f64, other: Value) -> Result<Value> {
-        operate(vm, (this, "%", other), |other| Ok(vm.float(modulo(this, other))))
+        operate(vm, (this, "%", other), |other| divide_whole(vm, this, other).map(|(_, rest)| vm.float(rest)))
     }
 
     #[method]

@@ -12,8 +12,10 @@ use num_integer::Integer as _;
 use num_traits::{One, Signed, ToPrimitive, Zero};
 use std::cmp::Ordering;
 
-/// No result of a power or a shift may have more bits than this.
-const MAX_BITS: u64 = 1 << 35;
+/// No shift may be wider than this.
+const MAX_BITS: u64 = 1 << 32;
+/// A power with more bits than this would take hours, and could not be interrupted.
+const MAX_POWER_BITS: u64 = 1 << 28;
 
 pub(super) fn define(vm: &Vm) {
     Methods::define(vm);
@@ -107,7 +109,7 @@ fn shift(vm: &Vm, number: Integer, count: i128) -> Result<Value> {
             let wide = i128::from(number) << count;
             i64::try_from(wide).map_or_else(|_| vm.wide_integer(wide), |number| vm.integer(number))
         }
-        (_, ..=0) => vm.big_integer(&*number.to_big() >> (-count).min(MAX_BITS.into()) as u64),
+        (_, ..=0) => vm.big_integer(&*number.to_big() >> (-count) as u64),
         _ if count >= MAX_BITS.into() => return Err(vm.range_error("shift width too big")),
         _ => vm.big_integer(&*number.to_big() << count as u64),
     })
@@ -133,7 +135,7 @@ fn power(vm: &Vm, (base, exponent): (Integer, Integer)) -> Result<Value> {
         return Ok(vm.integer(result));
     }
     let base = base.to_big();
-    if base.bits().saturating_mul(exponent.into()) > MAX_BITS {
+    if base.bits().saturating_mul(exponent.into()) > MAX_POWER_BITS {
         return Err(too_large());
     }
     Ok(vm.big_integer(base.pow(exponent)))
@@ -183,6 +185,15 @@ pub(super) fn round_to(vm: &Vm, number: Integer, digits: Option<i64>, mode: Roun
 
 pub(crate) fn radix(vm: &Vm, radix: i64) -> Result<u32> {
     if (2..=36).contains(&radix) { Ok(radix as u32) } else { Err(vm.argument_error(format!("invalid radix {radix}"))) }
+}
+
+/// The binary algorithm is slow where the sizes differ much, so divisions come first.
+fn big_gcd(left: &BigInt, right: &BigInt) -> BigInt {
+    let (mut left, mut right) = (left.abs(), right.abs());
+    while !right.is_zero() && left.bits().abs_diff(right.bits()) > 64 {
+        (right, left) = (&left % &right, right);
+    }
+    left.gcd(&right)
 }
 
 fn only_integer(vm: &Vm, value: Value) -> Result<Integer> {
@@ -492,7 +503,7 @@ impl Methods {
 
     #[method]
     fn gcd(vm: &Vm, this: Integer, other: Value) -> Result<Value> {
-        Ok(exact(vm, (this, only_integer(vm, other)?), |left, right| Some(left.gcd(&right)), BigInt::gcd))
+        Ok(exact(vm, (this, only_integer(vm, other)?), |left, right| Some(left.gcd(&right)), big_gcd))
     }
 
     #[method]

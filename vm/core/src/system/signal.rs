@@ -10,6 +10,8 @@ use jacinth_runtime::{
 };
 use signal_hook::iterator::{Handle, Signals};
 use std::cell::{OnceCell, RefCell};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 macro_rules! names {
     ($($name:ident)*) => { &[("SIGEXIT", 0), $((stringify!($name), libc::$name)),*] };
@@ -24,6 +26,9 @@ const NAMES: &[(&str, i32)] = names!(
 const RAISING: [i32; 5] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGALRM, libc::SIGUSR1];
 /// HotSpot uses these; the last one to suspend its threads.
 const RESERVED: [i32; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGVTALRM, libc::SIGUSR2];
+
+/// Where the main thread has not reached a signal after this long, a further Ctrl-C or TERM ends the process at once.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Traps {
@@ -59,7 +64,23 @@ pub fn handle_signals(vm: &Vm) -> std::io::Result<()> {
     let mut signals = Signals::new(RAISING.into_iter().filter(|&signal| !is_ignored(signal)))?;
     let doorbell = vm.current_thread().doorbell.clone();
     vm.extension::<Traps>().listener.get_or_init(|| signals.handle());
-    let forward = move || signals.forever().for_each(|signal| doorbell.post(Box::new(move |vm| deliver(vm, signal))));
+    let forward = move || {
+        // Each task holds a reference, so the count tells whether an earlier signal is still waiting.
+        let waiting = Arc::new(());
+        let mut since = Instant::now();
+        for signal in signals.forever() {
+            if Arc::strong_count(&waiting) == 1 {
+                since = Instant::now();
+            } else if matches!(signal, libc::SIGINT | libc::SIGTERM) && since.elapsed() > PATIENCE {
+                _ = signal_hook::low_level::emulate_default_handler(signal);
+            }
+            let waiting = waiting.clone();
+            doorbell.post(Box::new(move |vm| {
+                drop(waiting);
+                deliver(vm, signal)
+            }));
+        }
+    };
     std::thread::Builder::new().name("signals".into()).stack_size(64 << 10).spawn(forward).map(drop)
 }
 

@@ -1,8 +1,10 @@
 //! String, Symbol, Regexp, Encoding and formatting.
 
+mod digest;
 mod encoding;
 mod escape;
 mod format;
+mod json;
 mod match_data;
 mod pack;
 pub(crate) mod regexp;
@@ -28,6 +30,8 @@ pub(crate) fn define(vm: &Vm) {
     match_data::Methods::define(vm);
     format::define(vm);
     pack::define(vm);
+    json::define(vm);
+    digest::Digests::define(vm);
     transcode::Transcoding::define(vm);
     vm.core_hooks.get_or_init(|| CoreHooks {
         regexp: |vm, source, options| Ok(regexp::Regexp::new(vm, source, options)?.value().freeze()),

@@ -131,7 +131,7 @@ fn pack_text(out: &mut Vec<u8>, directive: Directive, bytes: &[u8]) {
             out.resize(start + (count * digit_place(letter, 0).0).div_ceil(8), 0);
             for (index, &digit) in bytes.iter().take(count).enumerate() {
                 let (bits, shift) = digit_place(letter, index);
-                let value = if bits == 4 && digit.is_ascii_alphabetic() { (digit & 7) + 9 } else { digit };
+                let value = if bits == 4 && digit.is_ascii_alphabetic() { (digit & 15) + 9 } else { digit };
                 out[start + index * bits / 8] |= (value & ((1 << bits) - 1)) << shift;
             }
         }

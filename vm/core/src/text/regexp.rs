@@ -6,7 +6,7 @@ use super::{encoding_object, is_space};
 use jacinth_regexp::{Direction, EXTENDED, Error, IGNORE_CASE, MULTILINE, Search, Spans, Subject, Want};
 use jacinth_runtime::{
     Allocator, Array, Block, Builtin, CodeRange, Data, Encoding, Extension, FastMap, FromValue, Hash, Keywords,
-    MatchHolder, Rest, Result, Str, Trace, Tracer, Unwind, Value, Vm, ruby_class,
+    MatchHolder, Nilable, Rest, Result, Str, Trace, Tracer, Unwind, Value, Vm, ruby_class,
 };
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
@@ -184,10 +184,16 @@ impl Regexp {
     /// Goes on with a search that has stalled, looking at interrupts between attempts.
     #[cold]
     fn persist(self, vm: &Vm, text: Str, mut search: Search, mut error: Error, spans: &mut Spans) -> Result<bool> {
-        let copy = text.dup(vm);
+        let (copy, started) = (text.dup(vm), std::time::Instant::now());
+        let limit = [self.value(), vm.class(Builtin::Regexp).value()]
+            .into_iter()
+            .find_map(|holder| vm.ivar(holder, "%timeout").as_float());
         loop {
             if let Error::Invalid(problem) = error {
                 return Err(vm.error(Builtin::RegexpError, problem));
+            }
+            if limit.is_some_and(|seconds| started.elapsed().as_secs_f64() >= seconds) {
+                return Err(vm.error_at("Regexp::TimeoutError", "regexp match timeout"));
             }
             vm.attend()?;
             if text.bytes() != copy.bytes() {
@@ -326,7 +332,7 @@ impl Methods {
         this: Data<RegexpData>,
         source: Value,
         options: Option<Value>,
-        _keywords: Keywords,
+        keywords: Keywords,
     ) -> Result<()> {
         let compiled = match source.as_data::<RegexpData>().and_then(|other| other.payload().0.get()) {
             Some(compiled) => compiled.clone(),
@@ -345,6 +351,9 @@ impl Methods {
             }
         };
         vm.check_frozen(this)?;
+        if let [Some(seconds)] = keywords.only(vm, ["timeout"])? {
+            Self::set_timeout(vm, this.into(), vm.coerce(seconds)?)?;
+        }
         this.payload().0.set(compiled).map_err(|_| vm.type_error("already initialized regexp"))
     }
 
@@ -381,6 +390,9 @@ impl Methods {
             };
             source.append_bytes(vm, if index > 0 { b"|" } else { b"" });
             source.append(vm, part)?;
+            if Regexp::of(pattern).is_some_and(Self::has_fixed_encoding) && source.is_ascii() {
+                source.set_encoding(part.encoding());
+            }
         }
         Regexp::new(vm, source, 0).map(Regexp::value)
     }
@@ -397,6 +409,25 @@ impl Methods {
     #[method("linear_time?", singleton)]
     fn is_linear(vm: &Vm, pattern: Value, _options: Option<Value>, _keywords: Keywords) -> Result<bool> {
         Ok(Regexp::from_pattern(vm, pattern)?.compiled().engine.is_linear())
+    }
+
+    #[method]
+    fn timeout(vm: &Vm, this: Value) -> Value {
+        vm.ivar(this, "%timeout")
+    }
+
+    #[method("timeout", singleton)]
+    fn default_timeout(vm: &Vm) -> Value {
+        Self::timeout(vm, vm.class(Builtin::Regexp).value())
+    }
+
+    /// The limit is checked between the attempts of a search that has stalled.
+    #[method("timeout=", singleton)]
+    fn set_timeout(vm: &Vm, this: Value, seconds: Nilable<f64>) -> Result<()> {
+        if let Some(seconds @ ..=0.0) = seconds.0 {
+            return Err(vm.argument_error(format!("invalid timeout: {seconds}")));
+        }
+        vm.set_ivar(this, "%timeout", vm.value(seconds.0))
     }
 
     #[method("=~")]
@@ -491,7 +522,7 @@ impl Methods {
 
     #[method]
     fn hash(vm: &Vm, this: Regexp) -> u64 {
-        (vm.hash_bytes(&this.compiled().source) ^ u64::from(this.compiled().options & 7)) >> 2
+        (vm.hash_bytes(&this.compiled().source) >> 2) ^ u64::from(this.compiled().options & 7)
     }
 
     #[method]

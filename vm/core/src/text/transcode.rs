@@ -97,7 +97,7 @@ impl Options {
             replaces_invalid: word("invalid", &["replace"])?.is_some(),
             replaces_undefined: word("undef", &["replace"])?.is_some(),
             replacement: given("replace").map(|text| vm.coerce(text)).transpose()?,
-            fallback: given("fallback"),
+            fallback: given("fallback").filter(|_| given("undef").is_none()),
             xml: word("xml", &["text", "attr"])?.map(|kind| kind == "attr"),
             newline: wants("crlf_newline", "crlf").then_some("\r\n").or(wants("cr_newline", "cr").then_some("\r")),
             universal_newline: wants("universal_newline", "universal") || wants("lf_newline", "lf"),

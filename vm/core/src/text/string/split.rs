@@ -13,7 +13,7 @@ use unicode_segmentation::UnicodeSegmentation;
 #[inline]
 fn split_words(vm: &Vm, text: Str, cuts: usize, fields: Array) -> usize {
     let (bytes, mut start) = (text.bytes(), 0);
-    let is_gap = |byte: &u8| *byte <= b' ' && (is_space(*byte) || *byte == 0);
+    let is_gap = |byte: &u8| is_space(*byte);
     loop {
         start += bytes[start..].iter().take_while(|byte| is_gap(byte)).count();
         let Some(len) = bytes[start..].iter().position(is_gap).filter(|_| fields.len() < cuts) else { return start };

@@ -1,0 +1,34 @@
+require_relative '../helper'
+
+test 'a match sets the variables of its caller alone' do
+  assert_equal 2, 'é 12-34!' =~ /(\d+)-(?:(x)|(\d+))/
+  assert_equal ['é ', '12', nil, '34', '!'], [$`, $1, $2, $3, $']
+  'other'.match?(/o/)
+  assert_equal [2, 7], $~.offset(0)
+end
+
+test 'a match keeps the text that it saw' do
+  text = +'abc'
+  match = /(?<middle>b)/.match(text)
+  text.replace('xyz')
+  assert_equal({ 'middle' => 'b' }, match.named_captures)
+  assert_equal '#<MatchData "b" middle:"b">', match.inspect
+  assert_equal %w[a b c d e f g], /(a)(b)(c)(d)(e)(f)(g)/.match('abcdefg').captures
+end
+
+test 'shorthand classes are ASCII and named ones are not' do
+  assert_equal ['caf', 'café', nil], ['café'[/\w+/], 'café'[/[[:alpha:]]+/], '٣'[/\d/]]
+end
+
+test 'a pattern means the same once it is hot' do
+  cases = [[/^$/, "a\n"], [/(a|ab)(c|bcd)?/, 'abcd'], [/\bé/, 'aé é'], [/[^a]+/i, 'Aé'], [/\s+/, 'a  b']]
+  cold = cases.map { |pattern, text| pattern.match(text)&.then { |match| [match.begin(0), *match] } }
+  cases.each { |pattern, _| 10.times { pattern.match?('x' * 4096) } }
+  assert_equal cold, cases.map { |pattern, text| pattern.match(text)&.then { |match| [match.begin(0), *match] } }
+end
+
+test 'patterns are built from others' do
+  assert_equal '/(?i-mx:a)|b\.c/', Regexp.union(/a/i, 'b.c').inspect
+  assert_equal 'Aé', 'xAé'[/#{/a/i}./u]
+  assert_raises(RegexpError) { Regexp.new('(') }
+end
