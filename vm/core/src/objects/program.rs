@@ -124,6 +124,10 @@ pub fn finish(vm: &Vm, outcome: Result<Value>) -> Ending {
     last.map_or(Ending::Status(0), |error| ending_for(vm, error))
 }
 
+fn exit_status(vm: &Vm, status: Value) -> Result<i64> {
+    if matches!(status, Value::TRUE | Value::FALSE) { Ok((!status.is_truthy()).into()) } else { vm.coerce(status) }
+}
+
 #[ruby_class("Kernel")]
 impl Exits {
     #[method(module_function)]
@@ -135,12 +139,16 @@ impl Exits {
 
     #[method(module_function)]
     fn exit(vm: &Vm, status: Option<Value>) -> Result<()> {
-        let status = match status {
-            None | Some(Value::TRUE) => 0,
-            Some(Value::FALSE) => 1,
-            Some(status) => vm.coerce(status)?,
-        };
+        let status = exit_status(vm, status.unwrap_or(Value::TRUE))?;
         Err(vm.error_with(Builtin::SystemExit, "exit", &[("%status", vm.integer(status))]))
+    }
+
+    #[method("exit!", module_function)]
+    fn exit_at_once(vm: &Vm, status: Option<Value>) -> Result<()> {
+        let status = exit_status(vm, status.unwrap_or(Value::FALSE))?;
+        crate::system::flush_output(vm);
+        // SAFETY: the process ends, and touches no memory on the way.
+        unsafe { libc::_exit(status as i32) }
     }
 
     #[method(module_function)]
