@@ -40,7 +40,8 @@ end
 test 'sorting agrees with selection, for each kind of key' do
   seed = 7
   numbers = Array.new(60) { seed = seed * 1103 % 997 }
-  [numbers, numbers.map { it / 7.0 - 50 }, numbers.map(&:to_s), numbers.map { [it % 3, it.to_s] }, numbers.map { it << 70 }].each do |list|
+  [numbers, numbers.map { it / 7.0 - 50 }, numbers.map(&:to_s), numbers.map { "same prefix #{it}" },
+   numbers.map { [it % 3, it.to_s] }, numbers.map { it << 70 }].each do |list|
     rest = list.dup
     expected = Array.new(list.size) { rest.delete_at(rest.index(rest.min)) }
     assert_equal expected, list.sort

@@ -40,6 +40,11 @@ test 'causes' do
   assert_equal nil, assert_raises(TypeError) { Integer('x') rescue raise TypeError, cause: nil }.cause
 end
 
+test 'an exception that is raised again keeps its cause' do
+  first = assert_raises(IOError) { raise IOError }
+  assert_equal nil, assert_raises(IOError) { Integer('x') rescue raise first }.cause
+end
+
 test 'the forms of raise' do
   detailed = Class.new(StandardError) { def initialize(code) = super("code #{code}") }
   assert_raises(detailed, 'code 7') { raise detailed, 7 }

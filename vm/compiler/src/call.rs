@@ -15,6 +15,12 @@ pub(crate) fn list<'pr>(arguments: Option<ArgumentsNode<'pr>>) -> Vec<Node<'pr>>
     arguments.iter().flat_map(|arguments| arguments.arguments().iter()).collect()
 }
 
+fn is_self_or_kernel(node: &Node<'_>) -> bool {
+    let path = node.as_constant_path_node().filter(|path| path.parent().is_none()).and_then(|path| path.name());
+    let constant = path.or_else(|| node.as_constant_read_node().map(|constant| constant.name()));
+    node.as_self_node().is_some() || constant.is_some_and(|name| name.as_slice() == b"Kernel")
+}
+
 /// The names of keywords that are all distinct, plain symbols.
 fn keyword_names(hash: &ruby_prism::KeywordHashNode<'_>) -> Option<Vec<Name>> {
     let name = |element: Node<'_>| {
@@ -109,7 +115,7 @@ impl<'pr> Compiler<'_, 'pr> {
         let (name, mut arguments) = (node.name(), list(node.arguments()));
         let is_bare = arguments.is_empty() && node.block().is_none();
         match (name.as_slice(), node.receiver()) {
-            (b"block_given?", None) if is_bare => {
+            (b"block_given?", receiver) if is_bare && receiver.as_ref().is_none_or(is_self_or_kernel) => {
                 let block = self.method_block();
                 self.load(dst, Special::False);
                 return self.unless(Test::Nil, block, |this| this.load(dst, Special::True));

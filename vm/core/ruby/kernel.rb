@@ -7,6 +7,11 @@ end
 module Kernel
   def !~(other) = self =~ other ? false : true
 
+  def display(out = $stdout)
+    out.write(self)
+    nil
+  end
+
   def tap
     yield self
     self

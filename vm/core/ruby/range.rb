@@ -112,7 +112,10 @@ class Range
     return __take_all unless Integer === first && Integer === @end && instance_of?(Range)
     raise RangeError, 'range too big to convert to an array' if size > 0x7fff_ffff
 
-    Array.new(size) { |index| first + index }
+    result = []
+    count = Primitive.array_reset(result, size)
+    result << first + result.size while result.size < count
+    result
   end
   alias entries to_a
 

@@ -79,8 +79,11 @@ impl Vm {
 
     /// Raises an exception object, giving it a backtrace and a cause unless it has them.
     pub fn raise(&self, exception: Value) -> Unwind {
-        if self.ivar(exception, "%trace").is_nil() {
-            self.init_ivar(exception, "%trace", self.backtrace(0, usize::MAX));
+        match self.ivar(exception, "%trace") {
+            Value::NIL => self.init_ivar(exception, "%trace", self.backtrace(0, usize::MAX)),
+            // It has been raised before, and got its cause then.
+            trace if trace.as_data::<crate::Backtrace>().is_some() => return self.rethrow(exception),
+            _ => {}
         }
         let cause = self.error_info.get();
         let mut causes = std::iter::successors(cause.non_nil(), |&error| self.ivar(error, "%cause").non_nil());

@@ -91,12 +91,19 @@ impl Comparer {
         Value::fixnum(if better.is_lt() { least } else { greatest } >> 1).filter(|_| tags == 1)
     }
 
-    /// Integers that sort as `values` do, where those are all fixnums or all floats.
+    /// Integers that sort as `values` do, where those are all fixnums, all floats or all strings. Strings are ranked
+    /// by their first bytes only.
     fn ranks(self, values: &[Value]) -> Option<Vec<(i64, u32)>> {
-        let of_floats = values.first()?.as_fixnum().is_none();
-        let rank = |value: Value| match of_floats {
-            false => value.as_fixnum(),
-            true => {
+        let kind = values.first()?.kind();
+        let rank = |value: Value| match kind {
+            Kind::Fixnum => value.as_fixnum(),
+            Kind::String => {
+                let (bytes, mut prefix) =
+                    (value.as_str().filter(|_| value.class_key() == ClassKey::STRING)?.bytes(), [0; 8]);
+                prefix.iter_mut().zip(bytes).for_each(|(slot, &byte)| *slot = byte);
+                Some(i64::from_be_bytes(prefix) ^ i64::MIN)
+            }
+            _ => {
                 let bits = (value.as_float().filter(|number| !number.is_nan())? + 0.0).to_bits() as i64;
                 Some(bits ^ ((bits >> 63) as u64 >> 1) as i64)
             }
@@ -107,7 +114,13 @@ impl Comparer {
     /// `values` in the order of their `keys`. Both are out of the program's reach, and have the same length.
     pub fn sort_by_keys(self, vm: &Vm, values: Array, keys: Array) -> Result<Array> {
         if let Some(mut ranks) = self.ranks(keys.as_slice()) {
-            ranks.sort_unstable();
+            ranks.sort_by_key(|&(rank, _)| rank);
+            let order = |left: &(i64, u32), right: &(i64, u32)| {
+                Comparer::of_scalars(keys.at(left.1.into()), keys.at(right.1.into())).unwrap_or(Ordering::Equal)
+            };
+            if keys.at(0).as_str().is_some() {
+                ranks.chunk_by_mut(|left, right| left.0 == right.0).for_each(|tied| tied.sort_by(order));
+            }
             return Ok(Array::collect(vm, ranks.into_iter().map(|(_, index)| values.at(index.into()))));
         }
         sort_with(vm, values, keys, |left, right| self.compare(vm, left, right))
@@ -115,14 +128,10 @@ impl Comparer {
 
     /// Sorts an array that is out of the program's reach.
     pub fn sort(self, vm: &Vm, values: Array) -> Result<Array> {
-        let are_all = |key| self.direct && values.as_slice().iter().all(|value| value.class_key() == key);
-        if are_all(ClassKey::FIXNUM) {
-            values.modify(vm).sort_unstable_by_key(|value| value.bits() as i64);
-        } else if are_all(ClassKey::STRING) {
-            values.modify(vm).sort_by(|&left, &right| Comparer::of_scalars(left, right).unwrap_or(Ordering::Equal));
-        } else {
+        if !self.direct || !values.as_slice().iter().all(|value| value.as_fixnum().is_some()) {
             return self.sort_by_keys(vm, values, values);
         }
+        values.modify(vm).sort_unstable_by_key(|value| value.bits() as i64);
         Ok(values)
     }
 }

@@ -1,6 +1,7 @@
 //! Binding, and the methods that run a string or a block in another setting.
 
 use super::{names, needed};
+use jacinth_runtime::bytecode::BLOCK_SLOT;
 use jacinth_runtime::{
     Args, Array, Binding, Block, CompileOptions, Data, Env, Module, Nilable, Rest, Result, Scope, ScopeKind, Str,
     Symbol, Value, Vm, ruby_class,
@@ -144,6 +145,12 @@ impl InKernel {
             Some(binding) => evaluate(vm, &binding, source, path, line),
             None => evaluate(vm, &Binding::of_caller(vm)?, source, path, line),
         }
+    }
+
+    /// The compiler answers this itself, unless it is sent or aliased.
+    #[method("block_given?", module_function)]
+    fn has_block(vm: &Vm) -> Result<bool> {
+        Ok(!Binding::of_caller(vm)?.env.get().home().get(BLOCK_SLOT.into()).is_nil())
     }
 
     #[method(module_function)]

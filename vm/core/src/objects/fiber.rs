@@ -70,8 +70,9 @@ impl Fibers {
             _ if this == vm.current_fiber() => Err(vm.raise(error)),
             _ => {
                 let trace = this.backtrace(vm, 0, usize::MAX).filter(|_| vm.ivar(error, "%trace").is_nil());
+                let raised = vm.raise(error);
                 trace.inspect(|&trace| vm.init_ivar(error, "%trace", trace));
-                this.resume(vm, Err(vm.raise(error)))
+                this.resume(vm, Err(raised))
             }
         }
     }

@@ -56,6 +56,7 @@ pub(super) fn define(vm: &Vm) {
         vm.global(name).setter.set(Some(Global::read_only));
         aliases.iter().for_each(|&alias| vm.alias_global(alias, name));
     }
+    vm.singleton_class(list(vm, "$LOAD_PATH")).into_iter().for_each(|own| own.define_natives(vm, LoadPath::METHODS));
     for &(holder, name, file) in LAZY_CONSTANTS {
         register_autoload(vm, vm.class(holder), vm.symbol(name), Str::new(vm, &format!("<internal:lazy/{file}>")));
     }
@@ -289,7 +290,8 @@ fn caller_directory(vm: &Vm) -> Option<PathBuf> {
 impl Loading {
     #[method(module_function)]
     fn require(vm: &Vm, feature: Value) -> Result<bool> {
-        require(vm, as_path(&path_argument(vm, feature)?.bytes().to_vec()))
+        let name = as_path(path_argument(vm, feature)?.bytes()).to_path_buf();
+        require(vm, &name)
     }
 
     #[method(module_function)]
@@ -310,6 +312,16 @@ impl Loading {
     #[method("__dir__", module_function)]
     fn directory(vm: &Vm) -> Option<Str> {
         caller_directory(vm).map(|directory| path_to_str(vm, &directory))
+    }
+}
+
+#[ruby_class("Array")]
+impl LoadPath {
+    #[method]
+    fn resolve_feature_path(vm: &Vm, feature: Value) -> Result<Option<Array>> {
+        let name = as_path(path_argument(vm, feature)?.bytes()).to_path_buf();
+        let Some((_, Source::File(path))) = resolve(vm, &name)? else { return Ok(None) };
+        Ok(Some(Array::from_slice(vm, &[vm.symbol("rb").into(), path_to_str(vm, &path).into()])))
     }
 }
 

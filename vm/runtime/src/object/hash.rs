@@ -413,7 +413,11 @@ impl Vm {
         if !key.is_heap() {
             return Ok(self.hash_word(key.bits()));
         }
-        let is_builtin = key.class_key() == ClassKey::STRING || matches!(key.kind(), Kind::Float | Kind::Bignum);
+        if let Some(text) = key.as_str().filter(|_| key.class_key() == ClassKey::STRING) {
+            // These are the bits of the fixnum that `builtin_hash` gives.
+            return Ok(self.hash_word(self.hash_bytes(text.bytes()) | 1));
+        }
+        let is_builtin = matches!(key.kind(), Kind::Float | Kind::Bignum);
         let hash = if is_builtin { self.builtin_hash(key) } else { self.to_integer(self.call(key, "hash", &[])?)? };
         Ok(self.hash_word(if hash.is_heap() { self.builtin_hash(hash) } else { hash }.bits()))
     }

@@ -134,7 +134,7 @@ impl Str {
     /// `String#==`
     #[inline]
     pub fn equals(self, other: Str) -> bool {
-        self.bytes() == other.bytes()
+        same_bytes(self.bytes(), other.bytes())
             && (self.encoding() == other.encoding() || self.is_empty() || self.both_ascii(other))
     }
 
@@ -306,6 +306,22 @@ impl Str {
         if self.cell().capacity.get() > 0 {
             tracer.mark_storage(self.0, self.cell().start.get() as usize);
         }
+    }
+}
+
+/// As with [`copy_bytes`], two overlapping reads beat a call to `memcmp`.
+#[inline(always)]
+fn same_bytes(left: &[u8], right: &[u8]) -> bool {
+    fn ends_agree<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+        left.first_chunk::<N>() == right.first_chunk() && left.last_chunk::<N>() == right.last_chunk()
+    }
+    match left.len() {
+        len if len != right.len() => false,
+        0..2 => left.first() == right.first(),
+        2..4 => ends_agree::<2>(left, right),
+        4..8 => ends_agree::<4>(left, right),
+        8..=16 => ends_agree::<8>(left, right),
+        _ => left == right,
     }
 }
 

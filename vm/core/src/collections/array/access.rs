@@ -96,10 +96,12 @@ impl Access {
 
     #[method("[]", alias = "slice", intrinsic = ArrayAt)]
     fn slice(vm: &Vm, this: Array, index: Value, length: Option<Value>) -> Result<Value> {
-        if length.is_none() && index.kind() == Kind::Object && vm.is_a(index, Builtin::Enumerator) {
-            if let Some(picked) = vm.try_call(index, "__pick", &[this.into()])? {
-                return Ok(picked);
-            }
+        if length.is_none()
+            && index.kind() == Kind::Object
+            && vm.is_a(index, Builtin::Enumerator)
+            && let Some(picked) = vm.try_call(index, "__pick", &[this.into()])?
+        {
+            return Ok(picked);
         }
         Ok(match select(vm, this, index, length)? {
             Selection::One(index) => this.at(index),
