@@ -8,10 +8,11 @@ module Java
     end
 
     def initialize(name)
-      @name = name
+      @package = name
+      Primitive.java_set_name(self, Primitive.java_class_name(__qualify('X')).delete_suffix('::X'))
     end
 
-    def package_name = @name.dup
+    def package_name = @package.dup
     alias to_s package_name
 
     def const_missing(name)
@@ -23,7 +24,7 @@ module Java
       found && (const_defined?(name, false) ? found : const_set(name, found))
     end
 
-    def __qualify(name) = @name.empty? ? name.to_s : "#{@name}.#{name}"
+    def __qualify(name) = @package.empty? ? name.to_s : "#{@package}.#{name}"
 
     private
 
@@ -56,10 +57,7 @@ module Java
     end
 
     def __package(name)
-      @packages[name] ||= JavaPackage.new(name).__send__(:instance_eval) do
-        Primitive.java_set_name(self, Primitive.java_class_name(name.empty? ? 'X' : "#{name}.X").delete_suffix('::X'))
-        self
-      end
+      @packages[name] ||= JavaPackage.new(name)
     end
 
     def __find(name)
@@ -143,6 +141,13 @@ module Java
     [Kernel, singleton_class].each { |owner| Primitive.java_define_constant(owner, root, __package(root.to_s)) }
   end
 end
+
+module JavaUtilities
+  def self.get_proxy_class(type) = Java.__type(type)
+  def self.get_interface_module(type) = Java.__type(type)
+end
+
+ConcreteJavaProxy = JavaProxy
 
 module Kernel
   private def java_import(*types, &rename) = Java.__import(is_a?(Module) ? self : Object, types, &rename)

@@ -9,6 +9,7 @@ module Java
         path = entry.respond_to?(:to_path) ? entry.to_path : entry.to_s
         warn "warning: #{path} is added to the class path, but does not exist" if !Java.__support.addToClassPath(path) && $VERBOSE
       end
+      Object.include(Resources)
       self
     end
     alias append <<

@@ -4,10 +4,16 @@ module Java
   __add('java.lang.Class') do
     def ruby_class = Primitive.java_mirror(Java.__support.number(self))
     def inspect = "#<#{self.class}: #{getName}>"
+    def constructor(*types) = getConstructor(*types.map { |type| Java.__type(type) })
+    def declared_constructor(*types) = getDeclaredConstructor(*types.map { |type| Java.__type(type) })
+    def declared_method(name, *types) = getDeclaredMethod(name, *types.map { |type| Java.__type(type) })
+    def field(name) = getField(name)
+    def declared_field(name) = getDeclaredField(name)
+    def resource_as_stream(name) = getResourceAsStream(name)
   end
 
   __override('java.lang.Class') do
-    def to_s = getName
+    def to_s = getTypeName
   end
 
   __add('java.lang.Comparable') do

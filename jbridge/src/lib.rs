@@ -45,6 +45,9 @@ use std::sync::Arc;
 
 static PROGRAMS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 
+/// Those that load the bridge when they are read.
+const CONSTANTS: [&str; 5] = ["Java", "JavaProxy", "ConcreteJavaProxy", "JavaUtilities", "ENV_JAVA"];
+
 /// What a runtime knows of Java.
 #[derive(Default)]
 struct Bridge {
@@ -78,7 +81,7 @@ impl Extension for Bridge {
 
 fn load(vm: &Vm) -> Result<()> {
     vm.define_module("Java");
-    vm.class(Builtin::Object).put_constant(vm, vm.symbol("ENV_JAVA"), None);
+    CONSTANTS[1..].iter().for_each(|&name| _ = vm.class(Builtin::Object).put_constant(vm, vm.symbol(name), None));
     vm.on_foreign_state.set(Some(cycles::note_state));
     primitives::define(vm);
     PROGRAMS.iter().try_for_each(|stored| vm.run_stored(stored).map(drop))?;
@@ -113,7 +116,7 @@ pub fn install(vm: &Vm, jvm_options: Vec<String>) {
         vm.call(vm.module_at("Java"), "__require_jar", &[vm.value(&*path.to_string_lossy())]).map(drop)
     });
     let autoload = Str::new(vm, "java").value().freeze();
-    for name in ["Java", "JavaProxy", "ENV_JAVA"] {
+    for name in CONSTANTS {
         let constant = Constant { value: Value::UNDEFINED, autoload, private: false, deprecated: false };
         vm.class(Builtin::Object).put_constant(vm, vm.symbol(name), Some(constant));
     }

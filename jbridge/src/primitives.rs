@@ -227,6 +227,12 @@ impl Natives {
         Array::collect(vm, near.iter().take(3).map(|&(_, index)| candidates.get(index)))
     }
 
+    /// Runs Ruby source at the top level.
+    #[method]
+    fn java_run_source(vm: &Vm, source: Str, path: Str) -> Result<Value> {
+        vm.run_source(source.bytes(), &jacinth_runtime::CompileOptions { path: path.bytes(), ..<_>::default() })
+    }
+
     /// How often any thread has crossed.
     #[method]
     fn java_crossings(vm: &Vm) -> i64 {

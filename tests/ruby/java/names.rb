@@ -71,3 +71,23 @@ test 'a refused call lists the arguments and the candidates' do
   assert java.lang.Math.java_explain(:max, 2.5, 1).include?('max(double, double): chosen')
   assert_raises(TypeError, /abstract/) { java.util.AbstractList.new }
 end
+
+test 'a package keeps working after its name is read' do
+  assert_equal ['Java::JavaUtilZip', java.util.zip.CRC32], [Java::JavaUtilZip.name, Java::JavaUtilZip::CRC32]
+end
+
+test 'Ruby files in a jar can be required' do
+  jar = java.nio.file.Files.create_temp_file('scripts', '.jar')
+  java.util.jar.JarOutputStream.new(java.nio.file.Files.new_output_stream(jar)).use do |out|
+    { 'packed/first.rb' => "require_relative 'second'", 'packed/second.rb' => 'PACKED = __FILE__' }.each do |name, source|
+      out.put_next_entry(java.util.zip.ZipEntry.new(name))
+      out.write(source.to_java_bytes)
+    end
+  end
+  require jar.to_s
+  assert_equal [true, false, 'uri:classloader:/packed/second.rb'], [require('packed/first'), require('packed/second'), PACKED]
+  assert_raises(LoadError) { require 'packed/third' }
+  require_relative '../helper'
+ensure
+  java.nio.file.Files.delete(jar)
+end

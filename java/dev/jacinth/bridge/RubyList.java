@@ -21,6 +21,11 @@ final class RubyList extends AbstractList<Object> implements RandomAccess, Stand
     }
 
     @Override
+    public String toString() {
+        return ruby.toString();
+    }
+
+    @Override
     public int size() {
         return ruby.send(Integer.class, "size");
     }

@@ -21,6 +21,11 @@ final class RubyMap extends AbstractMap<Object, Object> implements StandIn {
     }
 
     @Override
+    public String toString() {
+        return ruby.toString();
+    }
+
+    @Override
     public int size() {
         return ruby.send(Integer.class, "size");
     }

@@ -19,6 +19,11 @@ final class RubySet extends AbstractSet<Object> implements StandIn {
     }
 
     @Override
+    public String toString() {
+        return ruby.toString();
+    }
+
+    @Override
     public int size() {
         return ruby.send(Integer.class, "size");
     }

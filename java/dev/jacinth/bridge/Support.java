@@ -6,6 +6,7 @@ import java.lang.reflect.Array;
 import java.lang.reflect.InvocationTargetException;
 import java.net.URI;
 import java.net.URL;
+import java.net.URLClassLoader;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Iterator;
@@ -29,6 +30,16 @@ public final class Support {
         File file = path.startsWith("file:") ? new File(URI.create(path)) : new File(path).getAbsoluteFile();
         Channel.LOADER.addURL(file.toURI().toURL());
         return file.exists();
+    }
+
+    /** A file in this jar, or with none anywhere on the class path; null if there is no such file. */
+    public static URL resource(String jar, String name) throws IOException {
+        if (jar == null) {
+            return Channel.LOADER.getResource(name);
+        }
+        try (URLClassLoader loader = new URLClassLoader(new URL[] {new File(jar).toURI().toURL()}, null)) {
+            return loader.findResource(name);
+        }
     }
 
     public static Object classPath() {

@@ -17,8 +17,8 @@ import java.util.HashMap;
  * that primitive or its box, {@code L} for a handle, and {@code V} for the position of a record.
  */
 final class Target extends Stub {
-    /** Just below the count at which reflection would generate a class of its own. */
-    private static final int HOT = 14;
+    /** The calls before reflection would generate classes of its own, which cost more. Since JDK 18 it does so at once. */
+    private static final int COLD_CALLS = System.getProperty("java.specification.version").equals("17") ? 14 : 0;
 
     final Member member;
     final int kind;
@@ -51,14 +51,14 @@ final class Target extends Stub {
 
     @Override
     long call(Channel channel) throws Throwable {
+        if (calls <= COLD_CALLS && calls++ == COLD_CALLS && StubWriter.canCall(this)) {
+            return StubWriter.generate(this).call(channel);
+        }
         int first = Members.hasReceiver(member) ? 1 : 0;
         Object receiver = first == 0 ? null : argument(channel, 0);
         Object[] arguments = new Object[forms.length() - first];
         for (int index = 0; index < arguments.length; index++) {
             arguments[index] = argument(channel, first + index);
-        }
-        if (calls <= HOT && calls++ == HOT && StubWriter.canCall(this)) {
-            replace(number, StubWriter.generate(this));
         }
         try {
             if (kind == CONSTRUCTOR) {
