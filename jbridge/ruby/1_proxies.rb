@@ -115,7 +115,7 @@ class JavaProxy
   def equal?(other) = super || (JavaProxy === other && Java.__support.same(self, other))
   def object_id = Primitive.java_canonical(self).__id__
   def inspect = "#<#{self.class}: #{self}>"
-  def to_java(type = nil) = type.nil? ? self : super
+  def to_java(type = nil) = type.nil? || is_a?(Java.__type(type)) ? self : super
 
   def java_send(name, types = [], *arguments, &block) = __send__(self.class.__member(name, types), *arguments, &block)
   def java_method(name, types = []) = method(self.class.__member(name, types))
@@ -139,6 +139,14 @@ class JavaProxy
   end
 
   def clone(freeze: nil) = dup
+
+  def _dump(_depth)
+    raise TypeError, "no marshal_dump is defined for #{self.class}, which is not Serializable" unless is_a?(java.io.Serializable)
+
+    Java.__find('dev.jacinth.bridge.Streams').serialize(self)
+  end
+
+  def self._load(data) = Java.__find('dev.jacinth.bridge.Streams').deserialize(data.to_java_bytes).then { |object| object.is_a?(JavaProxy) ? object : object.to_java(self) }
 end
 
 module Kernel

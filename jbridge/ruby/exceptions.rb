@@ -12,6 +12,18 @@ class Exception
 end
 
 module Java
+  # Adds near names to the report of a call that a Java object or class does not have.
+  module NearMethods
+    def detailed_message(**)
+      subject = @receiver
+      return super unless JavaProxy === subject || Primitive.java_name(subject)
+
+      near = Primitive.java_near_names(name.to_s, (subject.methods - Object.instance_methods).map(&:to_s))
+      near.empty? ? super : "#{super}\nDid you mean?  #{near.join(', ')}"
+    end
+  end
+  NoMethodError.include(NearMethods)
+
   __add('java.lang.Throwable') do
     def exception(message = (no_message = true)) = no_message ? self : self.class.new(message)
     def backtrace = Java.__find('dev.jacinth.bridge.Traces').lines(self, Primitive.java_places(self))

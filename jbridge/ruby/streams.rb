@@ -103,14 +103,5 @@ module Java
   end
 end
 
-IO.include(Java::StreamMethods)
-if Object.const_defined?(:StringIO) && !Object.autoload?(:StringIO)
-  StringIO.include(Java::StreamMethods)
-else
-  Object.singleton_class.prepend(Module.new do
-    private def const_added(name)
-      StringIO.include(Java::StreamMethods) if name == :StringIO && equal?(Object) && !autoload?(name)
-      super
-    end
-  end)
-end
+require 'stringio'
+[IO, StringIO].each { |stream| stream.include(Java::StreamMethods) }

@@ -55,7 +55,11 @@ final class Service extends Stub {
             case WRAP -> {
                 Object object = channel.read();
                 channel.begin();
-                channel.writeUnconverted(object);
+                if (object == null || object instanceof RubyObject) {
+                    channel.write(object);
+                } else {
+                    channel.writeProxy(object, Type.of(object.getClass()));
+                }
             }
             case OVERRIDABLE -> new StandInWriter(channel).writeOverridable(channel);
             case GENERATE -> answerWord(channel, new StandInWriter(channel).generate(channel));

@@ -1,13 +1,16 @@
 package dev.jacinth.bridge;
 
+import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.ObjectInputStream;
+import java.io.ObjectOutputStream;
 import java.io.OutputStream;
 import java.util.Arrays;
 import java.util.Objects;
 
-/** Java streams over Ruby's IO objects. */
+/** Java streams over Ruby's IO objects, and Java objects as bytes. */
 public final class Streams {
     private Streams() {}
 
@@ -62,6 +65,19 @@ public final class Streams {
                 ruby.send(Void.class, "close");
             }
         };
+    }
+
+    public static Object serialize(Object object) throws IOException {
+        ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        try (ObjectOutputStream out = new ObjectOutputStream(bytes)) {
+            out.writeObject(object);
+        }
+        return Support.binary(bytes.toByteArray());
+    }
+
+    /** Finds classes in the runtime's loader, as that of its caller. */
+    public static Object deserialize(byte[] bytes) throws IOException, ClassNotFoundException {
+        return new ObjectInputStream(new ByteArrayInputStream(bytes)).readObject();
     }
 
     /** The bytes up to and including the next newline. */

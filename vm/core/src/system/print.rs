@@ -11,7 +11,9 @@ pub(super) fn define(vm: &Vm) {
 
 /// Adds what `puts` shows for `object` to `out`.
 fn add_lines(vm: &Vm, out: Str, object: Value) -> Result<()> {
-    let list = if object.as_str().is_some() || !object.is_heap() { None } else { vm.try_array(object)? };
+    // A Java list is shown whole, although it has `to_ary`.
+    let is_single = object.as_str().is_some() || !object.is_heap() || object.as_foreign().is_some();
+    let list = if is_single { None } else { vm.try_array(object)? };
     let text = match list {
         None => vm.to_s(object)?,
         Some(list) => {
