@@ -125,6 +125,13 @@ fn an_uncaught_error_shows_its_backtrace_and_cause() {
 }
 
 #[test]
+fn a_misspelt_name_gets_a_suggestion() {
+    assert_fails(jacinth(&["-e", "[].frist"]), 1, "(NoMethodError)\nDid you mean?  first\n");
+    assert_fails(jacinth(&["-e", "Strng"]), 1, "Did you mean?  String\n");
+    assert_fails(jacinth(&["-e", "{ colour: 1 }.fetch(:color)"]), 1, "Did you mean?  :colour\n");
+}
+
+#[test]
 fn an_uncaught_signal_exception_ends_the_process_by_its_signal() {
     assert_fails(jacinth(&["-e", "raise Interrupt"]), -2, "Interrupt");
 }

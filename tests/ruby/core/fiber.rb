@@ -12,6 +12,15 @@ test 'exceptions pass both ways' do
   assert_equal 'stop', fiber.raise('stop')
 end
 
+test 'transfer' do
+  log = []
+  second = nil
+  first = Fiber.new { log << second.transfer(:ping); :done }
+  second = Fiber.new { |word| log << word; GC.start; first.transfer(:pong) }
+  assert_equal [:done, %i[ping pong]], [first.transfer, log]
+  assert_raises(FiberError, 'attempt to resume a transferring fiber') { second.resume }
+end
+
 test 'kill runs ensure' do
   log = []
   Fiber.new { begin; Fiber.yield; ensure; log << :ensure; end }.tap(&:resume).kill

@@ -10,6 +10,13 @@ test 'a weak map forgets what has died, and keeps the rest' do
   assert_equal :kept, map[kept]
 end
 
+test 'a weak key map finds equal keys' do
+  map = ObjectSpace::WeakKeyMap.new
+  map[key = +'key'] = 1
+  GC.start
+  assert_equal [1, true, 1, nil], [map['key'], map.getkey('key').equal?(key), map.delete('key'), map['key']]
+end
+
 test 'finalizers run' do
   finalized = []
   note = finalized.method(:push)

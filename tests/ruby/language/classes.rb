@@ -92,6 +92,7 @@ end
 test 'constants by name' do
   assert_equal 'woof', Object.const_get('Dog::SOUND')
   assert_equal [true, false], [Dog.const_defined?(:String), Dog.const_defined?(:String, false)]
+  assert_equal [__FILE__, 13], Dog.superclass.const_source_location(:SOUND)
   holder = Module.new { const_set(:HIDDEN, 1); private_constant :HIDDEN }
   assert_raises(NameError) { holder::HIDDEN }
 end

@@ -73,7 +73,9 @@ fn find_by_value(vm: &Vm, hash: Hash, wanted: Value) -> Result<Option<(Value, Va
 
 fn update(vm: &Vm, hash: Hash, others: &[Value], block: Block) -> Result<Hash> {
     for &other in others {
-        for (key, value) in vm.coerce::<Hash>(other)?.iter() {
+        let other: Hash = vm.coerce(other)?;
+        // A table that is its own source could otherwise grow for ever under keys whose hashes have changed.
+        for (key, value) in if other == hash { other.dup(vm) } else { other }.iter() {
             let former = if block.is_some() { hash.get(vm, key)? } else { None };
             let resolve = |(block, former)| vm.call_block(block, &[key, former, value]);
             hash.insert(vm, key, block.zip(former).map_or(Ok(value), resolve)?)?;

@@ -118,6 +118,18 @@ impl Constants {
     }
 
     #[method]
+    fn const_source_location(vm: &Vm, this: Module, path: Value, inherited: Option<bool>) -> Result<Option<Value>> {
+        walk(vm, this, path, inherited != Some(false), |scope, name, is_last| {
+            if !is_last {
+                return Ok(scope.load(vm, name)?.map(|(_, constant)| constant.value));
+            }
+            let Some((holder, _)) = scope.find(vm, name) else { return Ok(None) };
+            let origin = vm.ivar(holder, "%origins").as_hash().map_or(Ok(None), |origins| origins.get(vm, name))?;
+            Ok(Some(origin.and_then(Value::as_array).map_or_else(|| Array::new(vm), |origin| origin.dup(vm)).into()))
+        })
+    }
+
+    #[method]
     fn const_set(vm: &Vm, this: Module, name: Symbol, value: Value) -> Result<Value> {
         this.set_constant(vm, names::constant(vm, name, this)?, value).map(|()| value)
     }
@@ -162,6 +174,7 @@ impl Constants {
         vm.check_frozen(this)?;
         if this.own_constant(name).is_none_or(|former| former.value.defined().is_none() && former.loading().is_none()) {
             register_autoload(vm, this, name, path);
+            this.note_origin(vm, name)?;
             vm.call(this, "const_added", &[name.into()])?;
         }
         Ok(())

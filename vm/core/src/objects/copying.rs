@@ -33,6 +33,7 @@ pub(super) fn copy_definitions(vm: &Vm, from: Module, to: Module) -> Result<()> 
         to.put_constant(vm, name, from.own_constant(name));
     }
     vm.copy_ivars(from.into(), to.into());
+    vm.ivar(to, "%origins").as_hash().inspect(|origins| vm.init_ivar(to, "%origins", origins.dup(vm)));
     from.class_variable_names()
         .into_iter()
         .try_for_each(|name| from.class_variable(vm, name).and_then(|value| to.set_class_variable(vm, name, value)))

@@ -89,7 +89,7 @@ impl Exceptions {
             return Err(vm.argument_error(format!("expected :top or :bottom as order: {}", vm.inspect(order)?)));
         }
         let innermost_last = order == Some(vm.symbol("bottom").into());
-        report::full_message(vm, this, Style { highlight, innermost_last, options: keywords.0 })
+        report::full_message(vm, this, Style { highlight, innermost_last, suggests: false, options: keywords.0 })
     }
 
     #[method]

@@ -2,7 +2,7 @@
 
 use super::make_exception;
 use jacinth_runtime::{
-    Allocator, Args, Array, Builtin, Fiber, FiberState, Jump, JumpKind, Nilable, Proc, Rest, Result, Value, Vm,
+    Allocator, Args, Array, Builtin, Fiber, FiberState, Jump, JumpKind, Nilable, Proc, Rest, Result, Unwind, Value, Vm,
     ruby_class,
 };
 
@@ -15,6 +15,24 @@ pub(super) fn define(vm: &Vm) {
 /// Several values as one.
 fn pack(vm: &Vm, values: &[Value]) -> Value {
     if values.len() > 1 { Array::from_slice(vm, values).into() } else { values.first().copied().into() }
+}
+
+fn message_for(vm: &Vm, fiber: Fiber, args: &Args<'_>) -> Value {
+    if fiber.state() != FiberState::Created {
+        return pack(vm, args.values());
+    }
+    let first = Array::from_slice(vm, args.values());
+    first.push(vm, args.keywords);
+    first.into()
+}
+
+/// Has a waiting fiber go on by unwinding.
+fn unwind(vm: &Vm, fiber: Fiber, unwind: Unwind) -> Result<Value> {
+    if fiber.state() == FiberState::Transferring {
+        fiber.transfer(vm, Err(unwind))
+    } else {
+        fiber.resume(vm, Err(unwind))
+    }
 }
 
 /// The first resumption passes an Array of the block's arguments, and then of whether the last is keywords.
@@ -53,12 +71,12 @@ impl Fibers {
 
     #[method]
     fn resume(vm: &Vm, this: Fiber, args: &Args<'_>) -> Result<Value> {
-        if this.state() != FiberState::Created {
-            return this.resume(vm, Ok(pack(vm, args.values())));
-        }
-        let first = Array::from_slice(vm, args.values());
-        first.push(vm, args.keywords);
-        this.resume(vm, Ok(first.into()))
+        this.resume(vm, Ok(message_for(vm, this, args)))
+    }
+
+    #[method]
+    fn transfer(vm: &Vm, this: Fiber, args: &Args<'_>) -> Result<Value> {
+        this.transfer(vm, Ok(message_for(vm, this, args)))
     }
 
     #[method]
@@ -72,7 +90,7 @@ impl Fibers {
                 let trace = this.backtrace(vm, 0, usize::MAX).filter(|_| vm.ivar(error, "%trace").is_nil());
                 let raised = vm.raise(error);
                 trace.inspect(|&trace| vm.init_ivar(error, "%trace", trace));
-                this.resume(vm, Err(raised))
+                unwind(vm, this, raised)
             }
         }
     }
@@ -83,7 +101,7 @@ impl Fibers {
         match this.state() {
             FiberState::Finished => Ok(this),
             _ if this == vm.current_fiber() => Err(end()),
-            _ => this.resume(vm, Err(end())).map(|_| this).or_else(|unwind| {
+            _ => unwind(vm, this, end()).map(|_| this).or_else(|unwind| {
                 // A fiber that had not started has no body to end.
                 let thrown = vm.take_thrown(unwind);
                 if thrown.as_data::<Jump>().is_some_and(|jump| jump.tag == this.into()) {
@@ -121,7 +139,7 @@ impl Fibers {
             FiberState::Created => "created",
             FiberState::Running => "resumed",
             FiberState::Resuming => "suspended by resuming",
-            FiberState::Suspended => "suspended",
+            FiberState::Suspended | FiberState::Transferring => "suspended",
             FiberState::Finished => "terminated",
         };
         let code = vm.ivar(this, "%block").as_proc().and_then(Proc::code);

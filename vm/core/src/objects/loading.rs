@@ -58,8 +58,13 @@ pub(super) fn define(vm: &Vm) {
     }
     vm.singleton_class(list(vm, "$LOAD_PATH")).into_iter().for_each(|own| own.define_natives(vm, LoadPath::METHODS));
     for &(holder, name, file) in LAZY_CONSTANTS {
-        register_autoload(vm, vm.class(holder), vm.symbol(name), Str::new(vm, &format!("<internal:lazy/{file}>")));
+        define_lazily(vm, vm.class(holder), name, file);
     }
+}
+
+/// Has `ruby/lazy/<file>.rb` run when the constant is first read.
+pub(super) fn define_lazily(vm: &Vm, holder: Module, name: &'static str, file: &str) {
+    register_autoload(vm, holder, vm.symbol(name), Str::new(vm, &format!("<internal:lazy/{file}>")));
 }
 
 /// Has `require name` run `loader`, once.

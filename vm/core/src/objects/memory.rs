@@ -16,6 +16,7 @@ pub(super) fn define(vm: &Vm) {
         vm.extension::<Weak>().maps.borrow_mut().push(map);
         Ok(map.into())
     }));
+    super::loading::define_lazily(vm, vm.module_at("ObjectSpace"), "WeakKeyMap", "weak_key_map");
     Collector::define(vm);
     Space::define(vm);
     WeakMaps::define(vm);

@@ -22,6 +22,7 @@ mod refinement;
 mod reflection;
 mod report;
 mod special_objects;
+mod suggestions;
 mod sync;
 mod thread;
 mod waiting;

@@ -7,6 +7,8 @@ use std::io::Write;
 pub(super) struct Style {
     pub highlight: bool,
     pub innermost_last: bool,
+    /// Lists the names that a misspelt one may stand for.
+    pub suggests: bool,
     /// Passed on to `detailed_message`.
     pub options: Option<Hash>,
 }
@@ -60,7 +62,12 @@ fn section(vm: &Vm, error: Value, style: Style) -> Result<Vec<String>> {
             None => vm.to_s(vm.global("$0").get(vm)?)?.text().into(),
         },
     };
-    let mut lines = vec![format!("{place}: {}", headline(vm, error, style)?)];
+    let mut headline = format!("{place}: {}", headline(vm, error, style)?);
+    if style.suggests && !headline.contains("Did you mean?") {
+        let names = super::suggestions::near_names(vm, error)?;
+        headline.extend((!names.is_empty()).then(|| format!("\nDid you mean?  {}", names.join("\n               "))));
+    }
+    let mut lines = vec![headline];
     let width = levels.len().to_string().len() + 4;
     lines.extend(levels.iter().enumerate().skip(1).map(|(index, level)| match style.innermost_last {
         true => format!("\t{index:>width$}: from {level}"),
@@ -104,8 +111,8 @@ pub(super) fn complain(vm: &Vm, text: &str) {
 
 /// Prints an exception that nothing has rescued, after `preface`.
 pub fn report_error(vm: &Vm, preface: &str, error: Value) {
-    let text =
-        goes_to_terminal(vm).and_then(|highlight| full_message(vm, error, Style { highlight, ..<_>::default() }));
+    let text = goes_to_terminal(vm)
+        .and_then(|highlight| full_message(vm, error, Style { highlight, suggests: true, ..<_>::default() }));
     let text = text.unwrap_or_else(|unwind| {
         vm.take_thrown(unwind);
         let message = vm.ivar(error, "%message").as_str().map(|text| text.text()).unwrap_or_default();

@@ -90,7 +90,17 @@ impl Module {
             vm.warn(format!("already initialized constant {}", self.qualify(vm, name)))?;
         }
         self.define_constant(vm, name, value);
+        self.note_origin(vm, name)?;
         if vm.is_booted() { vm.call(self, "const_added", &[name.into()]).map(drop) } else { Ok(()) }
+    }
+
+    /// Records the caller's position as that of a constant's definition, in the Hash `%origins`.
+    pub fn note_origin(self, vm: &Vm, name: Symbol) -> Result<()> {
+        let innermost = vm.places().find(|place| matches!(place, crate::Place::Ruby(..)));
+        let Some((path, line)) = innermost.and_then(crate::Place::position) else { return Ok(()) };
+        let origins = vm.ivar(self, "%origins").as_hash().unwrap_or_else(|| crate::Hash::new(vm));
+        vm.init_ivar(self, "%origins", origins);
+        origins.insert(vm, name, crate::Array::from_slice(vm, &[vm.value(path).freeze(), line.into()]))
     }
 
     /// The module that holds the class variable that this one sees.

@@ -81,6 +81,7 @@ impl Vm {
         let superclass = superclass.unwrap_or(self.class(Builtin::Object));
         let class = Module::new_class(self, superclass);
         outer.define_constant(self, name, class);
+        outer.note_origin(self, name)?;
         if self.is_booted() {
             self.call(outer, "const_added", &[name.into()])?;
             self.call(superclass, "inherited", &[class.into()])?;

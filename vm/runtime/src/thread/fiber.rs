@@ -38,6 +38,8 @@ pub enum FiberState {
     /// Waits for a fiber that it resumed.
     Resuming,
     Suspended,
+    /// Waits for a fiber to transfer to it.
+    Transferring,
     Finished,
 }
 
@@ -51,6 +53,8 @@ pub struct FiberData {
     /// Nil for a root fiber.
     body: Cell<Value>,
     resumer: Cell<Option<Fiber>>,
+    /// The fiber that it waits for while it is resuming.
+    resumed: Cell<Option<Fiber>>,
     thread: Cell<Option<Thread>>,
     frame: Cell<*const Frame>,
     error_info: Cell<Value>,
@@ -68,7 +72,8 @@ impl Trace for FiberData {
 
     fn trace(&self, tracer: &mut Tracer<'_>) {
         tracer.mark_all(&[self.body.get(), self.resumer.get().into(), self.thread.get().into(), self.error_info.get()]);
-        if matches!(self.state.get(), FiberState::Suspended | FiberState::Resuming) {
+        tracer.mark(self.resumed.get());
+        if self.is_waiting() {
             self.trace_stack(self.context.stack_pointer.get(), self.frame.get(), tracer);
         }
     }
@@ -97,6 +102,10 @@ impl FiberData {
         self.state.get()
     }
 
+    fn is_waiting(&self) -> bool {
+        matches!(self.state.get(), FiberState::Suspended | FiberState::Resuming | FiberState::Transferring)
+    }
+
     pub fn is_root(&self) -> bool {
         self.body.get().is_nil() && self.state.get() != FiberState::Created
     }
@@ -121,6 +130,7 @@ impl Fiber {
             state: Cell::new(FiberState::Created),
             body: Cell::default(),
             resumer: Cell::new(None),
+            resumed: Cell::new(None),
             thread: vm.thread.clone(),
             frame: Cell::new(std::ptr::null()),
             error_info: Cell::default(),
@@ -157,6 +167,7 @@ impl Fiber {
             FiberState::Running => "attempt to resume the current fiber",
             FiberState::Resuming if self.resumer.get().is_some() => "attempt to resume a resumed fiber (double resume)",
             FiberState::Resuming => "attempt to resume a resuming fiber",
+            FiberState::Transferring => "attempt to resume a transferring fiber",
             FiberState::Created | FiberState::Suspended => "",
         };
         if !refusal.is_empty() {
@@ -166,26 +177,49 @@ impl Fiber {
             self.start(vm)?;
         }
         self.resumer.set(vm.fiber.get());
+        let current = vm.current_fiber();
+        current.resumed.set(Some(self));
         let result = self.enter(vm, FiberState::Resuming, message);
+        current.resumed.set(None);
         if self.state.get() == FiberState::Finished {
             self.stack.take().into_iter().for_each(|stack| vm.stacks.give(stack));
         }
         result
     }
 
+    /// Continues the fiber without waiting for it.
+    pub fn transfer(self, vm: &Vm, message: Result<Value>) -> Result<Value> {
+        let refusal = match self.state.get() {
+            _ if self.thread.get() != vm.thread.get() => "fiber called across threads",
+            FiberState::Created if self.body.get().is_nil() => "uninitialized Fiber",
+            FiberState::Running => return message,
+            FiberState::Finished => "dead fiber called",
+            FiberState::Resuming => "attempt to transfer to a resuming fiber",
+            FiberState::Suspended => "attempt to transfer to a yielding fiber",
+            FiberState::Created => self.start(vm).map(|()| "")?,
+            FiberState::Transferring => "",
+        };
+        if refusal.is_empty() {
+            self.enter(vm, FiberState::Transferring, message)
+        } else {
+            Err(vm.error(Builtin::FiberError, refusal))
+        }
+    }
+
     /// `Fiber.yield`
     pub fn suspend(vm: &Vm, value: Value) -> Result<Value> {
         match vm.current_fiber().resumer.take() {
             Some(resumer) => resumer.enter(vm, FiberState::Suspended, Ok(value)),
-            None => Err(vm.error(Builtin::FiberError, "can't yield from root fiber")),
+            None if vm.current_fiber().is_root() => Err(vm.error(Builtin::FiberError, "can't yield from root fiber")),
+            None => Err(vm.error(Builtin::FiberError, "attempt to yield on a not resumed fiber")),
         }
     }
 
     /// `None` unless the fiber is waiting.
     pub fn backtrace(self, vm: &Vm, skip: usize, limit: usize) -> Option<Data<Backtrace>> {
-        let is_waiting = matches!(self.state.get(), FiberState::Suspended | FiberState::Resuming);
         // SAFETY: a waiting fiber's frames are on its stack, which it keeps.
-        is_waiting.then(|| Backtrace::capture(vm, unsafe { crate::frame::places(self.frame.get()) }, skip, limit))
+        self.is_waiting()
+            .then(|| Backtrace::capture(vm, unsafe { crate::frame::places(self.frame.get()) }, skip, limit))
     }
 
     fn start(self, vm: &Vm) -> Result<()> {
@@ -233,8 +267,10 @@ unsafe extern "C" fn run_fiber(vm: usize) -> ! {
     let fiber = vm.current_fiber();
     let run = |first| vm.invoke_block(vm.coerce(fiber.body.get())?, &Args::new(&[first]));
     let result = vm.contain_jumps(vm.take_message().and_then(run));
-    let resumer = fiber.resumer.take().expect("a running fiber was resumed");
-    let _ = resumer.enter(vm, FiberState::Finished, result);
+    // A fiber that nobody resumed hands over to the thread's first one, or to whichever that is waiting for.
+    let heir = || std::iter::successors(vm.current_thread().root.get(), |fiber| fiber.resumed.get()).last();
+    let next = fiber.resumer.take().or_else(heir).expect("a running thread has a root fiber");
+    let _ = next.enter(vm, FiberState::Finished, result);
     unreachable!("a finished fiber is never continued")
 }
 

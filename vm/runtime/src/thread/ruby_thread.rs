@@ -100,6 +100,8 @@ pub struct ThreadData {
     pub interrupts: RefCell<VecDeque<Value>>,
     /// Says whether an interrupt must wait, given whether the thread is at a blocking operation.
     pub defers: Cell<Option<InterruptMask>>,
+    /// The fiber that it started on.
+    pub(crate) root: Cell<Option<Fiber>>,
     pub is_alive: Cell<bool>,
     pub is_sleeping: Cell<bool>,
     /// Woken when the thread ends.
@@ -112,6 +114,7 @@ impl Trace for ThreadData {
     const NAME: &'static str = "thread";
 
     fn trace(&self, tracer: &mut Tracer<'_>) {
+        tracer.mark(self.root.get());
         tracer.peek(&self.interrupts).iter().for_each(|&thrown| tracer.mark(thrown));
     }
 }
@@ -131,6 +134,7 @@ impl Thread {
                 doorbell,
                 interrupts: <_>::default(),
                 defers: Cell::new(None),
+                root: Cell::new(None),
                 is_alive,
                 is_sleeping,
                 joiners: <_>::default(),
@@ -240,6 +244,7 @@ unsafe extern "C" fn run_thread(host: usize) -> ! {
         });
         vm.thread.set(Some(thread));
         vm.fiber.set(Some(Fiber::root(vm, stack)));
+        thread.root.set(vm.fiber.get());
         vm.contexts.borrow_mut().push(vm);
         thread
     });
