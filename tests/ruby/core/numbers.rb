@@ -4,7 +4,7 @@ test 'integers grow past a word and shrink back' do
   big = 2**62
   assert_equal '4611686018427387904', big.to_s
   assert (big - 1).equal?(4_611_686_018_427_387_903)
-  assert_equal 1, (big * big + 1) % big
+  assert_equal [1, 2, 5], [(big * big + 1) % big, 2**100 % 7, -2**100 % 7]
   assert_equal(-1, -big >> 100)
   assert_equal 255, -(2**70 + 1) & 255
   assert_equal [[-4, 1], [-4, -1], -1], [-7.divmod(2), 7.divmod(-2), -7.remainder(2)]

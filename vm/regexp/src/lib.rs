@@ -1,10 +1,11 @@
 //! Regular expressions with Ruby's meaning. Nothing here knows the VM.
 //!
-//! Oniguruma checks every pattern and can run any. A pattern that needs no backtracking moves to `regex-automata` once
-//! it has done enough work to repay the slower compilation, or as soon as Oniguruma stalls on it.
+//! Oniguruma checks every pattern and can run any. A pattern that needs no backtracking moves to the linear
+//! engine once it has done enough work to repay a second compilation, or as soon as Oniguruma stalls on it.
 
 mod backtracking;
 mod linear;
+mod quick;
 mod translate;
 
 use backtracking::Backtracking;
@@ -20,7 +21,7 @@ pub const EXTENDED: u32 = 2;
 pub const MULTILINE: u32 = 4;
 
 /// A search counts as one unit of work, and so does each 32 bytes that it may pass.
-const HOT: usize = 600;
+const HOT: usize = 100;
 
 /// Text to search, which must be valid in its encoding.
 #[derive(Clone, Copy)]

@@ -61,6 +61,8 @@ fn the_engines_agree_on_generated_patterns() {
         compared += usize::from(regexp.is_linear());
         for _ in 0..8 {
             let text: String = (0..below(7)).map(|_| letters[below(letters.len())]).collect();
+            // A long lead takes the search beyond the quick matcher.
+            let text = "1".repeat([0, 0, 0, 300][below(4)]) + &text;
             assert_eq!(spans(&regexp, &text, 0), spans(&regexp, &text, 1), "/{source}/ on {text:?}");
         }
     }

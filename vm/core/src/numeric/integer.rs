@@ -97,6 +97,11 @@ fn quotient(vm: &Vm, pair: (Integer, Integer)) -> Result<Value> {
 }
 
 fn modulus(vm: &Vm, pair: (Integer, Integer)) -> Result<Value> {
+    if let (Big(number), Small(divisor @ 1..)) = pair {
+        let step = |rest: u64, word: u64| ((u128::from(rest) << 64 | u128::from(word)) % divisor as u128) as u64;
+        let rest = number.iter_u64_digits().rev().fold(0, step) as i64;
+        return Ok(vm.integer(if number.is_negative() && rest > 0 { divisor - rest } else { rest }));
+    }
     Ok(exact(vm, divisible(vm, pair)?, floor_mod, BigInt::mod_floor))
 }
 
@@ -204,7 +209,12 @@ fn only_integer(vm: &Vm, value: Value) -> Result<Integer> {
 impl Methods {
     #[method("+", intrinsic = Arithmetic)]
     fn add(vm: &Vm, this: Integer, other: Value) -> Result<Value> {
-        let integers = |pair| Ok(exact(vm, pair, i64::checked_add, |left, right| left + right));
+        let integers = |pair| {
+            Ok(match pair {
+                (Big(big), Small(small)) | (Small(small), Big(big)) => vm.big_integer(big.payload() + small),
+                pair => exact(vm, pair, i64::checked_add, |left, right| left + right),
+            })
+        };
         mixed(vm, (this, "+", other), integers, |left, right| Ok(vm.float(left + right)))
     }
 

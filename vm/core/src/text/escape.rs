@@ -47,7 +47,7 @@ fn quote(vm: &Vm, text: Str, reading: Encoding, shown: Option<Encoding>) -> Str 
         match (named, code) {
             (Some(&(_, letter)), _) => put(&[b'\\', letter]),
             (_, Some(0x23)) if matches!(reading.decode(rest), Some((0x7b | 0x24 | 0x40, _))) => put(b"\\#"),
-            (_, Some(code @ 0x20..0x7f)) => put(&[code as u8]),
+            (_, Some(code @ 0x20..=0x7e)) => put(&[code as u8]),
 
             (_, Some(code @ 0x80..))
                 if shown == Some(reading)

@@ -144,6 +144,19 @@ fn translate(vm: &Vm, text: Str, from: Str, to: Str, squeezes: bool) -> Result<S
     let encoding = text.compatible_encoding(vm, to)?;
     let (sources, targets) = (Selector::new(vm, from, true)?, Selector::new(vm, to, false)?);
     let (ascii, mut previous) = (sources.ascii(), None);
+    if text.is_ascii() && to.is_ascii() && !to.is_empty() && !squeezes && !sources.is_negated && from.is_ascii() {
+        let spell = |&(first, last): &(u32, u32)| first as u8..=last as u8;
+        let mut table: [u8; 128] = std::array::from_fn(|code| code as u8);
+        let replacements =
+            targets.ranges.iter().flat_map(spell).chain(std::iter::repeat(targets.at(usize::MAX).unwrap_or(0) as u8));
+        sources
+            .ranges
+            .iter()
+            .flat_map(spell)
+            .zip(replacements)
+            .for_each(|(source, target)| table[usize::from(source)] = target);
+        return map_codes(vm, text, encoding, true, |code| Some(table[code as usize & 0x7f].into()));
+    }
     map_codes(vm, text, encoding, text.is_ascii() && to.is_ascii(), |code| {
         if if code < 128 { ascii >> code & 1 == 0 } else { !sources.contains(code) } {
             previous = None;
