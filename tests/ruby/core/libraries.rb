@@ -1,7 +1,13 @@
 require_relative '../helper'
+require 'date'
 require 'digest'
+require 'fileutils'
 require 'json'
+require 'open3'
 require 'securerandom'
+require 'strscan'
+require 'tempfile'
+require 'time'
 
 test 'JSON is read' do
   assert_equal({ 'a' => [1, -2500.0, nil, true, 2**70], 'é' => "😀\n" }, JSON.parse('{"a": [1, -2.5e3, null, true, 1180591620717411303424], "\u00e9": "\ud83d\ude00\n"}'))
@@ -26,4 +32,51 @@ end
 test 'secure random values' do
   assert SecureRandom.uuid.match?(/\A\h{8}-\h{4}-4\h{3}-[89ab]\h{3}-\h{12}\z/)
   assert_equal [1, 2, 3], Array.new(200) { SecureRandom.random_number(1..3) }.uniq.sort
+end
+
+test 'StringScanner' do
+  scanner = StringScanner.new('é = 12; rest')
+  assert_equal ['é', 3, nil, '12'], [scanner.scan(/\A\p{L}/), scanner.skip(/\s*=\s*/), scanner.scan(/x/), scanner.scan(/(?<n>\d)\d/)]
+  assert_equal ['1', '; r', 'est', 10], [scanner[:n], scanner.scan_until('r'), scanner.rest, scanner.pos]
+end
+
+test 'dates' do
+  date = Date.new(2024, 1, 31)
+  assert_equal ['2024-02-29', 5, 30r], [(date >> 1).to_s, date.cweek, Date.parse('1 March 2024') - date]
+  assert_equal [date, date], [Date.strptime('31/01/24', '%d/%m/%y'), Date.parse('Jan 31st, 2024')]
+  assert_raises(Date::Error) { Date.new(2023, 2, 29) }
+end
+
+test 'times from text' do
+  time = Time.utc(2024, 3, 5, 14, 30, 15)
+  ['2024-03-05T14:30:15Z', '2024-03-05 16:30:15 +0200', 'Tue, 05 Mar 2024 09:30:15 EST', 'March 5, 2024 2:30:15 pm UTC'].each do |text|
+    assert_equal time, Time.parse(text)
+  end
+  assert_equal time, Time.strptime('05/Mar/2024:14:30:15 +0000', '%d/%b/%Y:%T %z')
+  assert_equal 'Tue, 05 Mar 2024 14:30:15 GMT', time.httpdate
+  assert_raises(ArgumentError) { Time.iso8601('yesterday') }
+end
+
+test 'Pathname, FileUtils and Tempfile' do
+  assert_equal %w[/a/c ../b/c a/c], [Pathname('/a/b') + '../c', Pathname('/a/b/c').relative_path_from('/a/d'), Pathname('a/./b/../c').cleanpath].map(&:to_s)
+  Dir.mktmpdir do |directory|
+    root = Pathname(directory)
+    FileUtils.mkdir_p(root / 'a/b')
+    (root / 'a/b/f').write('x')
+    FileUtils.cp_r(root / 'a', root / 'c')
+    assert_raises(ArgumentError) { FileUtils.cp(root / 'c/b/f', root / 'c/b') }
+    FileUtils.rm_rf(root / 'a')
+    assert_equal [['c'], 'x'], [Dir.children(root), (root / 'c/b/f').read]
+    file = Tempfile.new(['t', '.txt'], directory)
+    file.write('y')
+    file.close
+    assert_equal ['y', 0o600], [file.open.read, File.stat(file.path).mode & 0o777]
+    file.close!
+    assert_equal ['c'], Dir.children(root)
+  end
+end
+
+test 'Open3' do
+  out, err, status = Open3.capture3('sh', '-c', 'cat; echo no >&2; exit 2', stdin_data: 'in')
+  assert_equal ['in', "no\n", 2], [out, err, status.exitstatus]
 end

@@ -261,6 +261,7 @@ end
 
 autoload :ARGF, '<internal:lazy/argf>'
 autoload :Dir, '<internal:lazy/dir>'
+autoload :Pathname, '<internal:lazy/pathname>'
 autoload :FileTest, '<internal:lazy/file_test>'
 
 module Kernel
@@ -275,5 +276,6 @@ module Kernel
   def readline(...) = ARGF.readline(...)
   def readlines(...) = ARGF.readlines(...)
   def select(...) = IO.select(...)
-  module_function :open, :gets, :readline, :readlines, :select
+  def Pathname(path) = Pathname === path ? path : Pathname.new(path)
+  module_function :Pathname, :open, :gets, :readline, :readlines, :select
 end

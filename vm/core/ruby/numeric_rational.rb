@@ -28,7 +28,7 @@ class Rational
         number, complete = __parse(value)
         complete ? number : raise(ArgumentError, "invalid value for convert(): #{value.inspect}")
       elsif Complex === value && value.imaginary != 0 then value
-      elsif value.respond_to?(:to_r) then value.to_r
+      elsif value.respond_to?(:to_r) && Rational === (number = value.to_r) then number
       elsif value.respond_to?(:to_int) then value.to_int.to_r
       else raise TypeError, "can't convert #{value.class} into Rational"
       end
@@ -180,7 +180,7 @@ module Kernel
   def Rational(top, bottom = (alone = true), exception: true)
     return Rational.__reduce(top, bottom) if Integer === top && Integer === bottom
 
-    alone ? Rational.__convert(top) : Rational.__convert(top) / Rational.__convert(bottom)
+    alone ? Rational.__convert(top).to_r : Rational.__convert(top) / Rational.__convert(bottom)
   rescue StandardError
     raise if exception
   end

@@ -84,6 +84,9 @@ fn bitwise(
 ) -> Result<Value> {
     match right.as_integer() {
         Some(right) => Ok(exact(vm, (left, right), |left, right| Some(small(left, right)), big)),
+        None if right.as_float().is_some() => {
+            Err(vm.type_error("can't convert Float into Integer for bitwise arithmetic"))
+        }
         None => binary(vm, vm.value(left), name, right),
     }
 }

@@ -162,7 +162,7 @@ impl Functions {
                 return Err(os_error(vm, std::io::ErrorKind::InvalidInput.into(), &format!(" - {name}")));
             }
             _ if RESERVED.contains(&signal) => {
-                return Err(vm.argument_error(format!("can't trap reserved signal {name}")));
+                return Err(vm.argument_error(format!("can't trap reserved signal: {name}")));
             }
             (0, _) if traps.handlers.borrow().contains_key(&0) => {}
             (0, _) => {

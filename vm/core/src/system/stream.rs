@@ -259,7 +259,8 @@ impl Drop for Stream {
     fn drop(&mut self) {
         _ = self.drain();
         if self.autoclose.get() && self.fd.get() > 2 {
-            drop(ManuallyDrop::into_inner(borrow_file(self.fd.get())));
+            // SAFETY: the descriptor is this stream's, and nothing uses it afterwards.
+            unsafe { libc::close(self.fd.get()) };
         }
     }
 }

@@ -8,6 +8,7 @@ mod json;
 mod match_data;
 mod pack;
 pub(crate) mod regexp;
+mod scanner;
 pub(crate) mod string;
 mod symbol;
 mod transcode;
@@ -30,6 +31,7 @@ pub(crate) fn define(vm: &Vm) {
     match_data::Methods::define(vm);
     format::define(vm);
     pack::define(vm);
+    scanner::Scanning::define(vm);
     json::define(vm);
     digest::Digests::define(vm);
     transcode::Transcoding::define(vm);

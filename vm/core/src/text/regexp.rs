@@ -181,6 +181,20 @@ impl Regexp {
             .or_else(|error| self.persist(vm, text, search, error, spans))
     }
 
+    /// Searches the text from `skip` on as though that were all of it.
+    pub fn search_tail(self, vm: &Vm, text: Str, skip: usize, direction: Direction, spans: &mut Spans) -> Result<bool> {
+        let subject = Subject { bytes: &text.bytes()[skip..], encoding: text.encoding(), is_ascii: text.is_ascii() };
+        if !subject.is_ascii {
+            self.check_subject(vm, text)?;
+            if !subject.encoding.is_boundary(text.bytes(), skip) {
+                return Err(super::string::invalid_bytes(vm, text));
+            }
+        }
+        let search = Search { from: 0, direction, want: Want::Groups, attempt: 0 };
+        let outcome = self.compiled().engine.search(subject, search, spans);
+        outcome.or_else(|error| self.persist(vm, text.substring(vm, skip..text.len()), search, error, spans))
+    }
+
     /// Goes on with a search that has stalled, looking at interrupts between attempts.
     #[cold]
     fn persist(self, vm: &Vm, text: Str, mut search: Search, mut error: Error, spans: &mut Spans) -> Result<bool> {

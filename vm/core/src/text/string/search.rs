@@ -11,7 +11,7 @@ use std::ops::Range;
 
 /// Short needles and haystacks do not repay the set-up of a vector search.
 #[inline]
-pub(super) fn find_bytes(haystack: &[u8], needle: &[u8]) -> Option<usize> {
+pub(crate) fn find_bytes(haystack: &[u8], needle: &[u8]) -> Option<usize> {
     match *needle {
         [] => Some(0),
         [byte] if haystack.len() <= 16 => haystack.iter().position(|&other| other == byte),
