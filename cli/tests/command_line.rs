@@ -82,7 +82,7 @@ fn libraries_load_once() {
     let files = [
         ("lib/first.rb", "require_relative 'deep/second'; autoload :Late, 'late'; puts :first"),
         ("lib/deep/second.rb", "require 'first'; puts :second"),
-        ("lib/late.rb", "Late = 3"),
+        ("lib/late.rb", "Late = 3 unless defined?(Late)"),
     ];
     let code = "p require('first'), require('./lib/deep/second.rb'), Late, load('late.rb', true)";
     let run = jacinth_in(&folder_with("libraries", &files), &["-Ilib", "-r", "first", "-e", code], "");
@@ -156,6 +156,12 @@ fn endless_recursion_is_an_error_with_a_short_report() {
 #[test]
 fn a_deadlock_is_an_error() {
     assert_fails(jacinth(&["-e", "Thread.new { Queue.new.pop }.join"]), 1, "No live threads left. Deadlock?");
+}
+
+#[test]
+fn waiting_for_a_trapped_signal_is_no_deadlock() {
+    let code = "seen = Queue.new; trap('USR1') { seen << 1 }; Thread.new { Process.kill('USR1', $$) }; p seen.pop";
+    assert_prints(jacinth(&["-e", code]), "1\n");
 }
 
 #[test]

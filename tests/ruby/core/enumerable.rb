@@ -29,6 +29,7 @@ test 'folding and grouping' do
   assert_equal({ 'pear' => 1, 'fig' => 2, 'apple' => 1 }, words.tally)
   assert_equal({ true => %w[pear], false => %w[fig apple fig] }, words.group_by { it.size.even? })
   assert_equal [%w[fig apple], %w[apple pear]], [words.minmax_by(&:size), words.max_by(2, &:size)]
+  assert_equal %w[bb cc], %w[a bb cc d ee].max_by(2, &:size)
   assert_equal %w[ea], words.grep(/p(ea)/) { $1 }
 end
 

@@ -447,7 +447,9 @@ module Enumerable
     return __best_by(1) { |element| yield element } if count.nil?
 
     count = __selection_size(count)
-    sort_by { |element| yield element }.reverse!.take(count)
+    values = __take_all
+    keys = values.map { |element| yield element }
+    Primitive.sort_by_keys(values.reverse!, keys.reverse!).reverse!.take(count)
   end
 
   def minmax_by

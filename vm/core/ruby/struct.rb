@@ -3,7 +3,10 @@
 
 class Data
   def self.__new(*values, **named, &block)
-    values.empty? ? __construct(**named, &block) : __construct(**__name(named.empty? ? values : [*values, named]), &block)
+    return __construct(**named, &block) if values.empty?
+    raise ArgumentError, "wrong number of arguments (given #{values.size + 1}, expected 0)" unless named.empty?
+
+    __construct(**__name(values), &block)
   end
 
   def initialize(entries = (by_name = true), **named)

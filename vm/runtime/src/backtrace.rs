@@ -47,7 +47,8 @@ impl Place {
     pub fn is_shown(self) -> bool {
         match self {
             Place::Native(method) => {
-                !matches!(method.body, MethodBody::Native(native) if native.hidden) && !is_primitive(method.owner)
+                !matches!(method.body, MethodBody::Native(native) if native.hidden || native.name.starts_with("__"))
+                    && !is_primitive(method.owner)
             }
             Place::Ruby(code, _) => {
                 !code.program.is_core || (code.body().kind == BodyKind::Method && !code.body().name.starts_with(b"__"))

@@ -124,8 +124,7 @@ impl Constants {
                 return Ok(scope.load(vm, name)?.map(|(_, constant)| constant.value));
             }
             let Some((holder, _)) = scope.find(vm, name) else { return Ok(None) };
-            let origin = vm.ivar(holder, "%origins").as_hash().map_or(Ok(None), |origins| origins.get(vm, name))?;
-            Ok(Some(origin.and_then(Value::as_array).map_or_else(|| Array::new(vm), |origin| origin.dup(vm)).into()))
+            Ok(Some(holder.origin(vm, name)?.map_or_else(|| Array::new(vm), |origin| origin.dup(vm)).into()))
         })
     }
 

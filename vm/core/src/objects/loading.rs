@@ -57,6 +57,7 @@ pub(super) fn define(vm: &Vm) {
         aliases.iter().for_each(|&alias| vm.alias_global(alias, name));
     }
     vm.singleton_class(list(vm, "$LOAD_PATH")).into_iter().for_each(|own| own.define_natives(vm, LoadPath::METHODS));
+    register_autoload(vm, vm.class(Builtin::Object), vm.symbol("RbConfig"), Str::new(vm, "rbconfig"));
     for &(holder, name, file) in LAZY_CONSTANTS {
         define_lazily(vm, vm.class(holder), name, file);
     }

@@ -111,6 +111,10 @@ pub fn finish(vm: &Vm, outcome: Result<Value>) -> Ending {
     while let Some(handler) = exit_handlers(vm).pop().and_then(Value::as_proc) {
         vm.error_info.set(last.into());
         if let Some(error) = failure(vm, vm.call_block(handler, &[])) {
+            // The script's own error is reported below, so not as a cause too.
+            if original.is_some_and(|original| vm.ivar(error, "%cause") == original) {
+                vm.init_ivar(error, "%cause", Value::NIL);
+            }
             report_unless_quiet(vm, error);
             last = Some(error);
         }

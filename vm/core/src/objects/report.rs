@@ -68,7 +68,7 @@ fn section(vm: &Vm, error: Value, style: Style) -> Result<Vec<String>> {
         headline.extend((!names.is_empty()).then(|| format!("\nDid you mean?  {}", names.join("\n               "))));
     }
     let mut lines = vec![headline];
-    let width = levels.len().to_string().len() + 4;
+    let width = levels.len().to_string().len();
     lines.extend(levels.iter().enumerate().skip(1).map(|(index, level)| match style.innermost_last {
         true => format!("\t{index:>width$}: from {level}"),
         false => format!("\tfrom {level}"),

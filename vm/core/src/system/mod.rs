@@ -18,6 +18,7 @@ pub use env::variable as environment_variable;
 pub use errno::os_error;
 use jacinth_runtime::Vm;
 pub use signal::handle_signals;
+pub(crate) use signal::has_traps;
 pub use stream::flush_output;
 pub use time::{time_from_nanoseconds, time_to_nanoseconds};
 

@@ -84,6 +84,11 @@ pub fn handle_signals(vm: &Vm) -> std::io::Result<()> {
     std::thread::Builder::new().name("signals".into()).stack_size(64 << 10).spawn(forward).map(drop)
 }
 
+/// Whether a signal could run the program's own code.
+pub(crate) fn has_traps(vm: &Vm) -> bool {
+    vm.extension::<Traps>().handlers.borrow().values().any(|handler| !handler.is_nil() && handler.as_str().is_none())
+}
+
 fn deliver(vm: &Vm, signal: i32) -> Result<()> {
     let handler = vm.extension::<Traps>().handlers.borrow().get(&signal).copied();
     match handler.map_or(Some(&b"DEFAULT"[..]), |handler| handler.as_str().map(Str::bytes)) {

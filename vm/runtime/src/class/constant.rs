@@ -87,11 +87,26 @@ impl Module {
     pub fn set_constant(self, vm: &Vm, name: Symbol, value: Value) -> Result<()> {
         vm.check_frozen(self)?;
         if self.own_constant(name).is_some_and(|former| former.value.defined().is_some()) {
-            vm.warn(format!("already initialized constant {}", self.qualify(vm, name)))?;
+            let origin = self.origin(vm, name)?.map(|origin| {
+                let (path, line) = (origin.at(0).as_str().map(|path| path.text()), origin.at(1).as_fixnum());
+                format!(
+                    "\n{}:{}: warning: previous definition of {} was here",
+                    path.unwrap_or_default(),
+                    line.unwrap_or(0),
+                    name.text(vm)
+                )
+            });
+            vm.warn(format!("already initialized constant {}{}", self.qualify(vm, name), origin.unwrap_or_default()))?;
         }
         self.define_constant(vm, name, value);
         self.note_origin(vm, name)?;
         if vm.is_booted() { vm.call(self, "const_added", &[name.into()]).map(drop) } else { Ok(()) }
+    }
+
+    /// The path and line of a constant's definition, where a program made it.
+    pub fn origin(self, vm: &Vm, name: Symbol) -> Result<Option<crate::Array>> {
+        let origin = vm.ivar(self, "%origins").as_hash().map_or(Ok(None), |origins| origins.get(vm, name))?;
+        Ok(origin.and_then(Value::as_array))
     }
 
     /// Records the caller's position as that of a constant's definition, in the Hash `%origins`.

@@ -77,9 +77,13 @@ impl Vm {
                     outer.as_module().map(ConstantScope::Qualified)
                 });
                 let name = name(1)?;
-                scope
-                    .is_some_and(|scope| scope.find(self, name).is_some_and(|(_, constant)| !scope.hides(constant)))
-                    .into()
+                match scope.and_then(|scope| scope.find(self, name).filter(|&(_, constant)| !scope.hides(constant))) {
+                    // The file that is to define it may be the one that asks.
+                    Some((holder, constant)) if constant.value.defined().is_none() => {
+                        self.call(holder, "const_defined?", &[name.into(), Value::FALSE])?
+                    }
+                    found => found.is_some().into(),
+                }
             }
             Service::HasIvar => self.ivar_if_set(this, name(0)?).is_some().into(),
             Service::HasGlobal => self.global(name(0)?).is_defined().into(),

@@ -225,10 +225,11 @@ impl Array {
         self.truncate(new_len);
     }
 
-    /// A new Array of the elements in `range`; a long one shares their storage.
+    /// A new Array of the elements in `range`; a good part of the array shares its storage.
     pub fn subsequence(self, vm: &Vm, range: Range<usize>) -> Array {
         let items = &self.as_slice()[range];
-        if items.len() <= 2 * Array::MAX_INLINE {
+        // Sharing makes the next store into this array copy all of it, which a small part is not worth.
+        if items.len() <= 2 * Array::MAX_INLINE || items.len() < self.len() / 4 {
             return Array::from_slice(vm, items);
         }
         let part = Array::with_capacity(vm, 0);

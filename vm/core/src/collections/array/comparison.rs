@@ -65,10 +65,14 @@ fn sorted(vm: &Vm, array: Array, block: Block) -> Result<Array> {
 fn extreme(vm: &Vm, array: Array, wanted: Option<Nilable<i64>>, block: Block, better: Ordering) -> Result<Value> {
     if let Some(wanted) = wanted.and_then(|wanted| wanted.0) {
         let wanted = usize::try_from(wanted).map_err(|_| vm.argument_error(format!("negative size ({wanted})")))?;
-        let all = sorted(vm, array, block)?;
-        if better.is_gt() {
-            all.modify(vm).reverse();
-        }
+        // Reversing on both sides of the sort keeps equal elements in their order.
+        let turn = |array: Array| {
+            if better.is_gt() {
+                array.modify(vm).reverse();
+            }
+            array
+        };
+        let all = turn(sorted(vm, turn(array.dup(vm)), block)?);
         return Ok(Array::from_slice(vm, &all.as_slice()[..wanted.min(all.len())]).into());
     }
     let comparer = Comparer::new(vm);
