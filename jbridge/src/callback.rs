@@ -76,12 +76,12 @@ impl Java<'_> {
     }
 
     /// Runs a callback, and gives the message that ends it.
-    #[inline]
+    #[inline(always)]
     fn answer(self, reply: u64) -> u64 {
         self.run_callback(reply).map_or_else(|unwind| self.throw(self.vm.take_thrown(unwind)), |()| RETURN)
     }
 
-    #[inline]
+    #[inline(always)]
     fn run_callback(self, reply: u64) -> Result<()> {
         let (vm, mut reader) = (self.vm, self.reader());
         let (mut few, mut count) = ([Value::NIL; 8], 0);
@@ -109,12 +109,13 @@ impl Java<'_> {
             Some(block) if slot.flags & ABSTRACT != 0 && receiver.is_exactly(Builtin::Proc) => {
                 vm.invoke_block(block, args)?
             }
-            _ => self.dispatch(&slot, receiver, args)?,
+            _ => self.dispatch(slot, receiver, args)?,
         };
         self.store_result(result, &slot.result)
     }
 
     /// A call by name, which the views of Ruby objects make.
+    #[inline(never)]
     fn run_send(self, values: &[Value], result: &Type) -> Result<()> {
         let value = self.vm.send(values[0], self.vm.coerce(values[1])?, &Args::new(&values[2..]))?;
         let value = match result.sort {
@@ -125,13 +126,17 @@ impl Java<'_> {
         self.store_result(value, result)
     }
 
+    #[inline(always)]
     fn dispatch(self, slot: &Slot, receiver: Value, args: &Args<'_>) -> Result<Value> {
         let (vm, class) = (self.vm, self.vm.class_of(receiver));
         let methods = || slot.names.iter().filter_map(|&name| vm.find_method(class, name));
         for method in methods() {
             if slot.approved.get() == method.value().bits() || self.is_implementation(method) {
                 slot.approved.set(method.value().bits());
-                return vm.invoke(method, receiver, args);
+                return match method.body {
+                    MethodBody::Ruby(code) => vm.run_code(code, receiver, args, None),
+                    _ => vm.invoke(method, receiver, args),
+                };
             }
         }
         if receiver.as_proc().is_some() || vm.is_a(receiver, Builtin::Method) {

@@ -104,8 +104,15 @@ impl Java<'_> {
     }
 
     /// Call this before using an object that Java has kept for Ruby. It leaves the words and the buffer alone.
-    #[inline]
+    #[inline(always)]
     pub fn await_collection(self) {
+        if self.bridge().cycles.collector.get() != 0 {
+            self.await_collector();
+        }
+    }
+
+    #[cold]
+    fn await_collector(self) {
         let collector = &self.bridge().cycles.collector;
         while collector.get() != 0 && collector.get() != std::ptr::from_ref(self.vm) as usize {
             self.vm.blocking(|| std::thread::sleep(Duration::from_micros(200)));

@@ -53,8 +53,9 @@ pub struct Implementations {
 
 impl Implementations {
     #[inline]
-    pub fn slot(&self, member: u64) -> Option<Rc<Slot>> {
-        self.slots.borrow().get(member as usize)?.clone()
+    pub fn slot(&self, member: u64) -> Option<&Slot> {
+        // SAFETY: a slot is never removed or replaced.
+        self.slots.borrow().get(member as usize)?.as_ref().map(|slot| unsafe { &*Rc::as_ptr(slot) })
     }
 
     pub fn sweep(&self, survivors: &Survivors<'_>) {
@@ -115,8 +116,7 @@ impl Java<'_> {
             let mut slots = implementations.slots.borrow_mut();
             let length = slots.len().max(member as usize + 1);
             slots.resize(length, None);
-            slots[member as usize] = Some(slot.clone());
-            found.push(slot);
+            found.push(slots[member as usize].get_or_insert(slot).clone());
         }
         Ok(implementations.overridable.borrow_mut().entry(ancestry.clone()).or_insert(found.into()).clone())
     }

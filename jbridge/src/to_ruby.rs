@@ -27,7 +27,7 @@ fn string(vm: &Vm, units: &[u16]) -> Str {
 
 impl Java<'_> {
     /// This crosses if it meets a new class, after detaching the reader.
-    #[inline]
+    #[inline(always)]
     pub fn read(self, reader: &mut Reader) -> Result<Value> {
         let (vm, header) = (self.vm, reader.word());
         let (tag, number) = (header & 0xffff_ffff, header >> 32);
@@ -39,6 +39,15 @@ impl Java<'_> {
                     Some(class) => self.new_proxy(class, word).into(),
                     None => self.find_proxy(reader, number, word)?.into(),
                 }
+            }
+            PEER => {
+                self.await_collection();
+                let (object, handle) = (self.bridge().peers.get(number), reader.word());
+                if let Some(instance) = object.as_foreign().filter(|_| handle != 0) {
+                    instance.handle().set(handle);
+                    self.bridge().proxies.add(instance);
+                }
+                object
             }
             UTF_16 => string(vm, reader.slice(number as usize)).into(),
             _ if tag == u64::from(b'J') => vm.integer(reader.word() as i64),
@@ -63,18 +72,10 @@ impl Java<'_> {
         if self.bridge().mirrors.stateless(number).is_some() { Ok(proxy) } else { self.canonical(proxy, false) }
     }
 
+    #[inline(never)]
     fn read_other(self, reader: &mut Reader, tag: u64, number: u64) -> Result<Value> {
         let (vm, count) = (self.vm, number as usize);
         Ok(match tag {
-            PEER => {
-                self.await_collection();
-                let (object, handle) = (self.bridge().peers.get(number), reader.word());
-                if let Some(instance) = object.as_foreign().filter(|_| handle != 0) {
-                    instance.handle().set(handle);
-                    self.bridge().proxies.add(instance);
-                }
-                object
-            }
             EXHAUSTED => vm.symbol("%finished").into(),
             BYTES => Str::from_bytes(vm, reader.slice(count), Encoding::BINARY).into(),
             BIG_INTEGER => vm.big_integer(BigInt::from_signed_bytes_be(reader.slice(count))),

@@ -24,6 +24,8 @@ public final class Channel extends Wire {
     /** The threads that Ruby started. Nobody waits for them at the end. */
     static final ArrayList<Channel> ATTACHED = new ArrayList<>();
     static long runtime;
+    /** That of the first thread to use Java, which makes most callbacks. */
+    private static Channel first;
     static volatile boolean isRetired;
 
     final Thread thread = Thread.currentThread();
@@ -70,6 +72,7 @@ public final class Channel extends Wire {
         CURRENT.set(new WeakReference<>(channel));
         synchronized (ATTACHED) {
             ATTACHED.add(channel);
+            first = first == null ? channel : first;
         }
         channel.serve(JOB_DONE);
         synchronized (ATTACHED) {
@@ -133,7 +136,7 @@ public final class Channel extends Wire {
         if (isRetired) {
             throw new IllegalStateException("this Ruby runtime is closed");
         }
-        Channel channel = current();
+        Channel channel = first.thread == Thread.currentThread() ? first : current();
         if (channel == null) {
             channel = Guests.admit();
         }

@@ -3,6 +3,7 @@ package dev.jacinth.bridge;
 import static dev.jacinth.bridge.ClassFile.*;
 
 import java.lang.invoke.MethodType;
+import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
@@ -174,5 +175,6 @@ public final class Reifier {
         Channel channel = Channel.callback(created.rubyObject(), created);
         channel.write("initialize");
         channel.await((long) Type.number(Void.class) << 8 | Protocol.SEND);
+        Reference.reachabilityFence(created);
     }
 }

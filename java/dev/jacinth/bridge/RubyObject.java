@@ -2,6 +2,7 @@ package dev.jacinth.bridge;
 
 import static dev.jacinth.bridge.Protocol.*;
 
+import java.lang.ref.Reference;
 import java.util.HashMap;
 
 /** A Ruby object in Java's hands. All its other stand-ins refer to this one, whose life keeps the Ruby object. */
@@ -78,6 +79,8 @@ public final class RubyObject implements StandIn, Comparable<Object> {
             channel.write(argument);
         }
         channel.await((long) Type.of(result).number << 8 | SEND);
+        Reference.reachabilityFence(this);
+        Reference.reachabilityFence(arguments);
         return result.cast(channel.value(0));
     }
 

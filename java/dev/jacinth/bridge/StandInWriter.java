@@ -2,6 +2,7 @@ package dev.jacinth.bridge;
 
 import static dev.jacinth.bridge.ClassFile.*;
 
+import java.lang.ref.Reference;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
@@ -140,6 +141,14 @@ final class StandInWriter {
             slot += slots(parameter);
         }
         code.load(channel).push(member).invoke(INVOKEVIRTUAL, Channel.class, "call", void.class, int.class);
+        code.load(0).invoke(INVOKESTATIC, Reference.class, "reachabilityFence", void.class, Object.class);
+        slot = 1;
+        for (Class<?> parameter : parameters) {
+            if (!parameter.isPrimitive()) {
+                code.load(slot).invoke(INVOKESTATIC, Reference.class, "reachabilityFence", void.class, Object.class);
+            }
+            slot += slots(parameter);
+        }
         if (!result.isPrimitive()) {
             code.load(channel).push(0).invoke(INVOKEVIRTUAL, Wire.class, "value", Object.class, int.class).cast(result);
         } else if (result != void.class) {

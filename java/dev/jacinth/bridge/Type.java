@@ -13,6 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
 final class Type {
     /** A {@code ClassValue} would let the JDK's classes keep a closed runtime's. */
     private static final ConcurrentHashMap<Class<?>, Type> BY_CLASS = new ConcurrentHashMap<>();
+    private static final Type[] RECENT = new Type[1024];
     private static volatile Type[] table = new Type[256];
     private static int count = 1;
 
@@ -43,6 +44,12 @@ final class Type {
     }
 
     static Type of(Class<?> java) {
+        int slot = System.identityHashCode(java) & RECENT.length - 1;
+        Type recent = RECENT[slot];
+        return recent != null && recent.java == java ? recent : (RECENT[slot] = lookUp(java));
+    }
+
+    private static Type lookUp(Class<?> java) {
         Type known = BY_CLASS.get(java);
         if (known != null) {
             return known;

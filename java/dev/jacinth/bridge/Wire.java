@@ -8,7 +8,6 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.CharBuffer;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
 
 /**
  * The memory that one Ruby thread shares with Java: words for plain values, and a buffer of records for all others.
@@ -27,9 +26,8 @@ public abstract class Wire {
     private int at;
     private final byte[] someBytes = new byte[512];
     private final char[] someChars = new char[512];
-    /** Ruby objects named in the buffer, which must not be reported dead before Ruby has read it. */
+    /** A result that names Ruby objects, which must not be reported dead before Ruby has read it. A callback's caller holds its own. */
     private Object pinned;
-    private final ArrayList<Object> morePinned = new ArrayList<>();
 
     Wire(long vm) {
         this.vm = vm;
@@ -148,7 +146,6 @@ public abstract class Wire {
         at = 0;
         if (pinned != null) {
             pinned = null;
-            morePinned.clear();
         }
     }
 
@@ -201,6 +198,11 @@ public abstract class Wire {
             write(number.longValue());
         } else if (object instanceof String text) {
             writeString(text);
+        } else if (object instanceof Integer number) {
+            write(number.longValue());
+        } else if (object instanceof RubyObject ruby) {
+            pinIfResult(ruby);
+            writePeer(ruby, ruby);
         } else {
             Type type = Type.of(object.getClass());
             if (type.isConverted) {
@@ -243,20 +245,24 @@ public abstract class Wire {
         buffer.put(start, bytes);
     }
 
+    private void pinIfResult(Object object) {
+        if (at == 0) {
+            pinned = object;
+        }
+    }
+
     private void writeConverted(Object object) {
-        if (object instanceof Integer number) {
-            write(number.longValue());
-        } else if (object instanceof RubyObject ruby) {
-            writePeer(ruby, ruby);
-        } else if (object instanceof Double || object instanceof Float) {
+        if (object instanceof Double || object instanceof Float) {
             write(((Number) object).doubleValue());
         } else if (object instanceof Boolean truth) {
             write(truth.booleanValue());
         } else if (object instanceof Character letter) {
             write(letter.charValue());
         } else if (object instanceof StandIn standIn) {
+            pinIfResult(object);
             writePeer(standIn.rubyObject(), object);
         } else if (object instanceof Bulk bulk) {
+            pinIfResult(bulk.array instanceof Object[] ? bulk : null);
             writeBulk(bulk);
         } else if (object instanceof BigInteger number) {
             writeBytes(BIG_INTEGER, number.toByteArray());
@@ -267,10 +273,6 @@ public abstract class Wire {
 
     /** The first mention of an instance of a Ruby subclass also gives Ruby its handle. */
     public final void writePeer(RubyObject ruby, Object standIn) {
-        if (pinned != null) {
-            morePinned.add(pinned);
-        }
-        pinned = ruby;
         record(PEER, ruby.number, ruby.needsAttention ? ruby.attend(this, standIn) : 0);
     }
 
