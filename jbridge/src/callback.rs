@@ -78,6 +78,10 @@ impl Java<'_> {
     /// Runs a callback, and gives the message that ends it.
     #[inline(always)]
     fn answer(self, reply: u64) -> u64 {
+        if !self.has_headroom() {
+            self.word(0).set(NO_HEADROOM);
+            return THROW;
+        }
         self.run_callback(reply).map_or_else(|unwind| self.throw(self.vm.take_thrown(unwind)), |()| RETURN)
     }
 

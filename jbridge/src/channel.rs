@@ -24,6 +24,8 @@ pub struct Channel {
     kept: Cell<Option<Array>>,
     /// The Ruby exception or jump that last came back through Java, which still holds it.
     last_thrown: Cell<Value>,
+    /// The bounds of the OS stack that last served the thread. A virtual thread has several.
+    stack: Cell<(usize, usize)>,
     /// The fibers that have a Java thread, by that thread's number. They are held weakly.
     relays: RefCell<Vec<Option<Fiber>>>,
     abandoned: RefCell<Vec<usize>>,
@@ -41,6 +43,7 @@ impl Channel {
             spare: Cell::default(),
             kept: Cell::new(None),
             last_thrown: Cell::default(),
+            stack: Cell::default(),
             relays: RefCell::default(),
             abandoned: RefCell::default(),
         });
@@ -232,6 +235,16 @@ impl<'a> Java<'a> {
     #[inline(always)]
     pub fn word(self, index: usize) -> &'a Cell<u64> {
         &self.vm.port.words[index]
+    }
+
+    /// Whether Java has enough stack left to serve a callback.
+    #[inline(always)]
+    pub fn has_headroom(self) -> bool {
+        let (pointer, stack) = (self.vm.port.host_stack_pointer(), &self.channel.stack);
+        if pointer.wrapping_sub(stack.get().0) >= stack.get().1 {
+            stack.set(crate::jvm::stack_bounds());
+        }
+        pointer.wrapping_sub(stack.get().0) >= HEADROOM as usize
     }
 
     pub fn last_thrown(self) -> &'a Cell<Value> {

@@ -278,17 +278,22 @@ unsafe extern "system" fn resize(env: *mut JNIEnv, _: jclass, vm: &Vm, capacity:
     }
 }
 
-extern "system" fn headroom(_: *mut JNIEnv, _: jclass) -> jlong {
+/// The lowest address and the size of this OS thread's own stack, or zeroes. It may be called on a Ruby stack too.
+pub fn stack_bounds() -> (usize, usize) {
     let (mut attributes, mut lowest, mut size) = (std::mem::MaybeUninit::uninit(), null_mut(), 0);
     // SAFETY: the attributes are read only after they have been filled in.
     unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
-            return 0;
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut lowest, &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
         }
-        libc::pthread_attr_getstack(attributes.as_ptr(), &mut lowest, &mut size);
-        libc::pthread_attr_destroy(attributes.as_mut_ptr());
     }
-    &raw const size as jlong - lowest as jlong
+    (lowest as usize, size)
+}
+
+extern "system" fn headroom(_: *mut JNIEnv, _: jclass) -> jlong {
+    let (lowest, _) = stack_bounds();
+    &raw const lowest as jlong - lowest as jlong
 }
 
 unsafe extern "system" fn open(env: *mut JNIEnv, _: jclass, member: jobject) {

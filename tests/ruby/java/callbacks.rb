@@ -96,3 +96,9 @@ test 'endless recursion through Java can be rescued' do
   GC.stress = false
   assert [SystemStackError, java.lang.StackOverflowError].include?(assert_raises(Exception, &dive).class)
 end
+
+test 'so can endless recursion in Java that keeps calling Ruby' do
+  nested = []
+  nested << nested
+  assert_raises(java.lang.StackOverflowError) { java.util.Objects.hash_code(nested) }
+end

@@ -43,6 +43,8 @@ pub struct CoreHooks {
 
 pub type CallbackHandler = fn(&Vm, u64) -> u64;
 
+type ForeignHook = fn(&Vm, crate::Foreign);
+
 /// One Ruby world. Only the thread that holds its lock may touch anything but the lock.
 pub struct Runtime {
     pub(crate) collector: Collector,
@@ -79,7 +81,7 @@ pub struct Runtime {
     /// Answers a reply that is not the one a [job](Vm::blocking) waits for, such as a callback, with the next message.
     pub on_callback: Cell<Option<CallbackHandler>>,
     /// Hears of each proxy that gains a variable or a singleton class. It must not allocate, cross or run Ruby code.
-    pub on_foreign_state: Cell<Option<fn(&Vm, crate::Foreign)>>,
+    pub on_foreign_state: Cell<Option<ForeignHook>>,
     pub stats: Stats,
 }
 

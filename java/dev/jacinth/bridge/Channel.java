@@ -17,8 +17,6 @@ public final class Channel extends Wire {
     static final Loader LOADER = (Loader) Channel.class.getClassLoader();
     /** Weak, or a host's pooled threads would keep a closed runtime's classes for ever. */
     static final ThreadLocal<WeakReference<Channel>> CURRENT = new ThreadLocal<>();
-    /** The loop must not overflow the stack, for Ruby would never get its reply. */
-    private static final int HEADROOM = 192 << 10;
     private static final long JOB_DONE = -1;
 
     /** The threads that Ruby started. Nobody waits for them at the end. */
@@ -35,7 +33,6 @@ public final class Channel extends Wire {
     /** Set when the thread was interrupted on Ruby's behalf. */
     boolean isNudged;
     long settled;
-    private int depth;
 
     Channel(long vm) {
         super(vm);
@@ -140,7 +137,8 @@ public final class Channel extends Wire {
         if (channel == null) {
             channel = Guests.admit();
         }
-        if (channel.depth > 2 && headroom() < HEADROOM) {
+        // Ruby sees for itself how much stack its own thread has left.
+        if (channel.relay != null && headroom() < HEADROOM) {
             throw new StackOverflowError();
         }
         channel.begin();
@@ -155,15 +153,8 @@ public final class Channel extends Wire {
 
     void await(long reply) {
         end();
-        long message;
-        depth++;
-        try {
-            message = relay == null ? serve(reply) : relay.serve(reply);
-        } finally {
-            depth--;
-        }
-        if (message == THROW) {
-            Channel.<RuntimeException>rethrow((Throwable) value(0));
+        if ((relay == null ? serve(reply) : relay.serve(reply)) == THROW) {
+            Channel.<RuntimeException>rethrow(word(0) == NO_HEADROOM ? new StackOverflowError() : (Throwable) value(0));
         }
     }
 

@@ -38,6 +38,11 @@ final class Protocol {
     static final int RELAY_WORD = 258;
     static final int RELAYED_WORD = 259;
 
+    // The stack that a callback needs. Its serve loop must not overflow, for Ruby would never get its reply.
+    static final int HEADROOM = 128 << 10;
+    // In place of the position of what a callback has thrown.
+    static final int NO_HEADROOM = 1;
+
     // What the pressure word asks of Ruby's collector.
     static final int MINOR = 1;
     static final int MAJOR = 2;

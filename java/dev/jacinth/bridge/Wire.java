@@ -101,13 +101,19 @@ public abstract class Wire {
         switch (tag) {
             case NULL: return null;
             case OBJECT: return Handles.get(number);
-            case LATIN_1: return new String(readBytes(number), 0, number, StandardCharsets.ISO_8859_1);
+            case LATIN_1: return readLatin1(number);
             case UTF_8: return new String(readBytes(number), 0, number, StandardCharsets.UTF_8);
             case PEER: return Peers.find(this, number, readLong()).as(readInt(), readInt());
             case ARRAY: return readArray(Type.numbered(readInt()).java, number);
             case UTF_16, BIG_INTEGER, CLASS, RAISED, RETHROWN: return readRare(tag, number);
             default: return box(tag, readLong());
         }
+    }
+
+    /** This constructor is exact for Latin-1, and small enough to be inlined. */
+    @SuppressWarnings("deprecation")
+    private String readLatin1(int length) {
+        return new String(readBytes(length), 0, 0, length);
     }
 
     private Object readRare(int tag, int number) {

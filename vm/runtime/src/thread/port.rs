@@ -50,6 +50,12 @@ impl Port {
         }
     }
 
+    /// Where the host's stack stands while Ruby runs.
+    #[inline]
+    pub fn host_stack_pointer(&self) -> usize {
+        self.host.stack_pointer.get()
+    }
+
     /// Takes the lock and continues Ruby with `reply`, running its jobs, until it sends a message.
     ///
     /// # Safety
