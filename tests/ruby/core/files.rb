@@ -27,6 +27,14 @@ test 'a file is read in the encoding that its mark names' do
   end
 end
 
+test 'options convert newlines and characters' do
+  Dir.mktmpdir do |directory|
+    path = File.join(directory, 'converted.txt')
+    File.write(path, "é€\n", encoding: 'ISO-8859-1', undef: :replace, newline: :crlf)
+    assert_equal ["\xE9?\r\n".b, "é?\n"], [File.binread(path), File.read(path, mode: 'rt:ISO-8859-1:UTF-8')]
+  end
+end
+
 test 'paths and patterns' do
   assert_equal ['a.tar', '.gz', '/x', '/b', 'a/b'], [File.basename('/x/a.tar.gz', '.*'), File.extname('a.tar.gz'), File.dirname('/x/y/'), File.expand_path('../b', '/a'), File.join('a/', '/b')]
   Dir.mktmpdir do |directory|

@@ -29,6 +29,6 @@ end
 
 test 'patterns are built from others' do
   assert_equal '/(?i-mx:a)|b\.c/', Regexp.union(/a/i, 'b.c').inspect
-  assert_equal 'Aé', 'xAé'[/#{/a/i}./u]
+  assert_equal 'Aé', 'xAé'[/#{/a/i}./]
   assert_raises(RegexpError) { Regexp.new('(') }
 end

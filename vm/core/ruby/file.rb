@@ -28,6 +28,7 @@ class File
     def world_readable?(path) = __stat(path)&.world_readable?
     def world_writable?(path) = __stat(path)&.world_writable?
     def owned?(path) = __stat(path)&.owned? || false
+    def grpowned?(path) = __stat(path)&.grpowned? || false
     def setuid?(path) = __stat(path)&.setuid? || false
     def setgid?(path) = __stat(path)&.setgid? || false
     def sticky?(path) = __stat(path)&.sticky? || false
@@ -41,8 +42,8 @@ class File
     def ctime(path) = stat(path).ctime
     def split(path) = [dirname(path), basename(path)]
     def absolute_path?(path) = path(path).start_with?('/')
-    def truncate(path, length) = open(path, WRONLY) { |file| file.truncate(length) }
-    def fnmatch(pattern, path, flags = 0) = Pattern.match?('' + pattern, path(path), flags)
+    def truncate(path, length) = open(path(path), WRONLY) { |file| file.truncate(length) }
+    def fnmatch(pattern, path, flags = 0) = Pattern.match?('' + pattern, path(path), Primitive.implicit_integer(flags))
     alias fnmatch? fnmatch
 
     def realdirpath(path, base = nil)
@@ -82,7 +83,8 @@ class File
   def mtime = stat.mtime
   def ctime = stat.ctime
   def lstat = File.lstat(@path)
-  def chmod(mode) = fileno && File.chmod(mode, @path) && 0
+  def chmod(mode) = Primitive.io_chmod(self, mode)
+  def chown(owner, group) = fileno && File.chown(owner, group, @path) && 0
   def truncate(length) = Primitive.io_truncate(self, length)
 
   def flock(operation)

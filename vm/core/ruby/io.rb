@@ -4,12 +4,14 @@ class IO
   module WaitReadable; end
   module WaitWritable; end
   autoload :EAGAINWaitReadable, '<internal:lazy/io_errors>'
+  autoload :EAGAINWaitWritable, '<internal:lazy/io_errors>'
+  autoload :EWOULDBLOCKWaitWritable, '<internal:lazy/io_errors>'
   autoload :EWOULDBLOCKWaitReadable, '<internal:lazy/io_errors>'
 
   class << self
     def for_fd(...) = new(...)
     def try_convert(object) = IO === object ? object : (object.to_io if object.respond_to?(:to_io))
-    def sysopen(path, mode = 'r', permissions = 0o666) = Primitive.io_open(path, __flags(mode), permissions || 0o666)
+    def sysopen(path, mode = 'r', permissions = 0o666) = Primitive.io_open(path, __flags(mode || 'r'), permissions || 0o666)
 
     def open(*arguments, **options)
       io = new(*arguments, **options)
@@ -24,7 +26,7 @@ class IO
 
     def pipe(external = nil, internal = nil, **options)
       reader, writer = Primitive.io_pipe.map { |fd| allocate.__attach(fd, nil, options) }
-      reader.set_encoding(external, internal) if external
+      reader.set_encoding(String === external ? external.sub(/\Abom\|/i, '') : external, internal, **options) if external
       writer.sync = true
       return reader, writer unless block_given?
 
@@ -39,16 +41,16 @@ class IO
     def popen(*arguments, **options, &) = Process::Launcher.popen(self, arguments, options, &)
 
     def read(path, length = nil, offset = nil, **options)
-      raise ArgumentError, 'negative offset' if offset && offset < 0
+      raise ArgumentError, "negative offset #{offset} given" if offset && offset < 0
 
-      File.open(path, **options) do |file|
+      __with_file(path, 'r', **options) do |file|
         file.seek(offset) if offset
         file.read(length)
       end
     end
 
-    def write(path, text, offset = nil, mode: nil, **options)
-      File.open(path, mode || (offset ? File::WRONLY | File::CREAT : 'w'), **options) do |file|
+    def write(path, text, offset = nil, **options)
+      __with_file(path, offset ? File::WRONLY | File::CREAT : 'w', **options) do |file|
         file.seek(offset) if offset
         file.write(text)
       end
@@ -58,13 +60,13 @@ class IO
     def binwrite(path, text, offset = nil, **options) = write(path, text, offset, **options, binmode: true)
 
     def readlines(path, *arguments, chomp: false, **options)
-      File.open(path, **options) { |file| file.readlines(*arguments, chomp:) }
+      __with_file(path, 'r', **options) { |file| file.readlines(*arguments, chomp:) }
     end
 
     def foreach(path, *arguments, chomp: false, **options, &block)
       return to_enum(:foreach, path, *arguments, chomp:, **options) unless block
 
-      File.open(path, **options) { |file| file.each_line(*arguments, chomp:, &block) }
+      __with_file(path, 'r', **options) { |file| file.each_line(*arguments, chomp:, &block) }
       nil
     end
 
@@ -90,6 +92,12 @@ class IO
       source.seek(position) if offset
       target.flush if IO === target
       total
+    end
+
+    def __with_file(path, default_mode, mode: nil, open_args: nil, **options, &)
+      return File.open(File.path(path), mode || default_mode, **options, &) unless open_args
+
+      File.open(File.path(path), *open_args.grep_v(Hash), **open_args.grep(Hash).first, &)
     end
 
     def __path?(object) = !(IO === object) && (object.respond_to?(:to_str) || (object.respond_to?(:to_path) && !object.respond_to?(:to_io)))
@@ -137,16 +145,18 @@ class IO
 
       external = encodings
     end
-    set_encoding(external, internal) if external
+    options = options.merge(universal_newline: true) if access&.include?('t') || options[:textmode]
+    set_encoding(external || Primitive.io_encoding(self, false), internal, **options) if external || !options.empty?
     self
   end
 
-  def set_encoding(external, internal = nil, **)
+  def set_encoding(external, internal = nil, **options)
+    @conversion = options.slice(:invalid, :undef, :replace, :fallback, :xml, :newline, :crlf_newline, :cr_newline, :universal_newline)
     external, internal = external.split(':', 2) if String === external && !internal
     marked = String === external && external[0, 4].casecmp?('bom|')
     external = external[4..] if marked
     external = __read_byte_order_mark || external if marked && Primitive.io_allows(self, false)
-    Primitive.io_set_encodings(self, external, (internal unless internal == '-'))
+    Primitive.io_set_encodings(self, external, (internal unless internal == '-'), !@conversion.empty?)
     self
   end
 
@@ -200,9 +210,12 @@ class IO
     self
   end
 
-  def syswrite(text) = write(text).tap { flush }
-  def write_nonblock(text, exception: true) = syswrite(text)
+  def syswrite(text) = Primitive.io_write_raw(self, "#{text}", true)
   def sysseek(offset, whence = SEEK_SET) = seek(offset, whence) && pos
+
+  def write_nonblock(text, exception: true)
+    Primitive.io_write_raw(self, "#{text}", false) || (exception ? raise(EAGAINWaitWritable, 'write would block') : :wait_writable)
+  end
 
   def read_nonblock(length, buffer = nil, exception: true)
     return exception ? raise(EAGAINWaitReadable, 'read would block') : :wait_readable unless length == 0 || wait_readable(0)
@@ -250,6 +263,18 @@ class IO
   end
 
   private
+
+  def __convert_input(text)
+    options = @conversion.except(:xml, :newline, :crlf_newline, :cr_newline)
+    options[:universal_newline] = true if @conversion[:newline] == :universal
+    internal_encoding || options[:universal_newline] ? text.encode(internal_encoding || text.encoding, **options) : text
+  end
+
+  def __convert_output(text)
+    target = Primitive.io_encoding(self, false)
+    options = @conversion.except(:universal_newline).reject { |_, value| value == :universal }
+    text.encode(target.nil? || target == Encoding::BINARY ? text.encoding : target, **options)
+  end
 
   def __read_byte_order_mark
     start = read(4) || ''

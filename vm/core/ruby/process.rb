@@ -40,6 +40,7 @@ module Process
       rescue Errno::ECHILD
         nil
       end
+      waiter[:pid] = pid
       waiter.define_singleton_method(:pid) { pid }
       waiter
     end

@@ -1,4 +1,4 @@
-# String's iterators.
+# String's iterators, and other methods that are best said in Ruby.
 
 class String
   def each_char

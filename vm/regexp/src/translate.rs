@@ -253,7 +253,7 @@ impl Translator<'_> {
                 '\\' => self.escape()?,
                 _ => self.literal(next)?,
             }
-            may_span = !self.out.ends_with(']') && !(next == '-' && may_span);
+            may_span = !(self.out.ends_with(']') || (next == '-' && may_span));
         }
         self.out.push(']');
         Some(())

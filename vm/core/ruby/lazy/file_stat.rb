@@ -36,6 +36,9 @@ class File::Stat
   def readable? = Process.euid == 0 || __permits?(4)
   def writable? = Process.euid == 0 || __permits?(2)
   def executable? = Process.euid == 0 ? mode.anybits?(0o111) : __permits?(1)
+  alias readable_real? readable?
+  alias writable_real? writable?
+  alias executable_real? executable?
   def world_readable? = (mode & 0o777 if mode.anybits?(4))
   def world_writable? = (mode & 0o777 if mode.anybits?(2))
   def zero? = size == 0

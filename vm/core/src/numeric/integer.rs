@@ -85,7 +85,7 @@ fn bitwise(
     match right.as_integer() {
         Some(right) => Ok(exact(vm, (left, right), |left, right| Some(small(left, right)), big)),
         None if right.as_float().is_some() => {
-            Err(vm.type_error("can't convert Float into Integer for bitwise arithmetic"))
+            Err(vm.type_error(format!("{} can't be coerced into Integer", vm.inspect(right)?)))
         }
         None => binary(vm, vm.value(left), name, right),
     }

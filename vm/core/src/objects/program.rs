@@ -89,13 +89,17 @@ fn ending_for(vm: &Vm, error: Value) -> Ending {
     let number = |name| vm.ivar(error, name).as_fixnum().map(|number| number as i32);
     match number("%signo") {
         _ if vm.is_a(error, Builtin::SystemExit) => Ending::Status(number("%status").unwrap_or(0)),
-        Some(signal) if vm.is_a(error, Builtin::SignalException) => Ending::Signal(signal),
+        Some(signal) => Ending::Signal(signal),
         _ => Ending::Status(1),
     }
 }
 
 fn report_unless_quiet(vm: &Vm, error: Value) {
-    if !vm.is_a(error, Builtin::SystemExit) && vm.real_class_of(error) != vm.class(Builtin::SignalException) {
+    let is_closed_output = vm.is_a(error, Builtin::SystemCallError) && !vm.ivar(error, "%signo").is_nil();
+    if !is_closed_output
+        && !vm.is_a(error, Builtin::SystemExit)
+        && vm.real_class_of(error) != vm.class(Builtin::SignalException)
+    {
         report_error(vm, "", error);
     }
 }

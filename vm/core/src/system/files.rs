@@ -124,6 +124,14 @@ impl Files {
     }
 
     #[method(singleton)]
+    fn mkfifo(vm: &Vm, path: Pathname, mode: Option<i64>) -> Result<i32> {
+        on_path(vm, &path, "rb_file_s_mkfifo", |_| {
+            // SAFETY: the path is a C string that outlives the call.
+            check(unsafe { libc::mkfifo(path.to_c().as_ptr(), mode.unwrap_or(0o666) as libc::mode_t) })
+        })
+    }
+
+    #[method(singleton)]
     fn umask(mask: Option<i64>) -> u32 {
         // SAFETY: the calls touch no memory.
         unsafe {
@@ -163,8 +171,8 @@ impl Primitives {
             tv_sec: time.div_euclid(1_000_000_000) as i64,
             tv_nsec: time.rem_euclid(1_000_000_000) as i64,
         });
-        // SAFETY: the path and both times outlive the call.
         on_each(vm, paths, |path| {
+            // SAFETY: the path and both times outlive the call.
             check(unsafe { libc::utimensat(libc::AT_FDCWD, path.to_c().as_ptr(), times.as_ptr(), 0) }).map(drop)
         })
     }

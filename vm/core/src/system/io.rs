@@ -11,7 +11,7 @@ use jacinth_runtime::{
 use std::cell::Cell;
 use std::io::{IsTerminal, Seek, SeekFrom};
 use std::os::fd::{IntoRawFd, RawFd};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -21,6 +21,8 @@ pub(super) struct IoData {
     writable: Cell<bool>,
     pub external: Cell<Option<Encoding>>,
     pub internal: Cell<Option<Encoding>>,
+    /// Whether text passes through core Ruby, for options such as `newline:` and `invalid:`.
+    pub converts: Cell<bool>,
     pub line_number: Cell<i64>,
 }
 
@@ -35,8 +37,12 @@ impl Trace for IoData {
 
 impl IoData {
     fn allocate(vm: &Vm, class: Module) -> Io {
-        let (readable, writable, external, internal, line_number) = Default::default();
-        Data::new(vm, class, IoData { stream: Stream::new(vm), readable, writable, external, internal, line_number })
+        let (readable, writable, external, internal, converts, line_number) = Default::default();
+        Data::new(
+            vm,
+            class,
+            IoData { stream: Stream::new(vm), readable, writable, external, internal, converts, line_number },
+        )
     }
 
     fn attach(&self, fd: RawFd, flags: i32) {
@@ -110,6 +116,7 @@ pub(super) fn whence(vm: &Vm, given: Option<Value>) -> Result<i32> {
 
 fn duration(vm: &Vm, seconds: Option<f64>) -> Result<Option<Duration>> {
     match seconds {
+        Some(seconds) if seconds.is_nan() => Err(vm.error(Builtin::FloatDomainError, "NaN")),
         Some(..0.0) => Err(vm.argument_error("time interval must not be negative")),
         _ => Ok(seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())),
     }
@@ -122,7 +129,9 @@ impl Methods {
         let mut total = 0;
         for &object in objects {
             let mut text = vm.to_s(object)?;
-            if let Some(external) = this.external.get().filter(|&external| external != Encoding::BINARY) {
+            if this.converts.get() {
+                text = vm.coerce(vm.call(this, "__convert_output", &[text.into()])?)?;
+            } else if let Some(external) = this.external.get().filter(|&external| external != Encoding::BINARY) {
                 text = transcode(vm, text, external)?;
             }
             this.for_writing(vm)?;
@@ -283,8 +292,8 @@ impl Primitives {
     #[method(hidden)]
     fn io_duplicate(vm: &Vm, io: Io, source: Io) -> Result<()> {
         let own = if io.stream.fd.get() < 0 { None } else { Some(io.settled(vm, Ok)?) };
-        // SAFETY: neither call touches memory, and a descriptor that is replaced belongs to `io`.
         let fd = source.settled(vm, |fd| {
+            // SAFETY: neither call touches memory, and a descriptor that is replaced belongs to `io`.
             check(unsafe { own.map_or_else(|| libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3), |own| libc::dup2(fd, own)) })
         })?;
         io.attach(fd, libc::O_RDWR);
@@ -309,6 +318,19 @@ impl Primitives {
         if io.stream.fd.get() < 0 { Ok(()) } else { io.stream.close(vm) }
     }
 
+    /// Writes bytes as they are. Unless it `waits`, that is only as many as a pipe takes at once, or nil for none.
+    #[method(hidden)]
+    fn io_write_raw(vm: &Vm, io: Io, text: Str, waits: bool) -> Result<Option<usize>> {
+        io.for_writing(vm)?;
+        io.settled(vm, Ok)?;
+        if !waits && !io.stream.wait(vm, libc::POLLOUT, Some(Duration::ZERO))? {
+            return Ok(None);
+        }
+        let len = if waits || !io.stream.is_pipe.get() { text.len() } else { text.len().min(libc::PIPE_BUF) };
+        io.stream.put(&text.bytes()[..len]);
+        io.stream.flush(vm).map(|()| Some(len))
+    }
+
     #[method(hidden)]
     fn io_allows(io: Io, writing: bool) -> bool {
         if writing { io.writable.get() } else { io.readable.get() }
@@ -320,7 +342,8 @@ impl Primitives {
     }
 
     #[method(hidden)]
-    fn io_set_encodings(vm: &Vm, io: Io, external: Value, internal: Value) -> Result<()> {
+    fn io_set_encodings(vm: &Vm, io: Io, external: Value, internal: Value, converts: bool) -> Result<()> {
+        io.converts.set(converts);
         let find = |name: Value| name.non_nil().map(|name| to_encoding(vm, name)).transpose();
         io.external.set(find(external)?);
         io.internal.set(find(internal)?.filter(|&internal| Some(internal) != io.external.get()));
@@ -331,6 +354,11 @@ impl Primitives {
     fn io_truncate(vm: &Vm, io: Io, len: i64) -> Result<i32> {
         io.for_writing(vm)?;
         io.settled(vm, |fd| borrow_file(fd).set_len(len as u64)).map(|()| 0)
+    }
+
+    #[method(hidden)]
+    fn io_chmod(vm: &Vm, io: Io, mode: i64) -> Result<i32> {
+        io.settled(vm, |fd| borrow_file(fd).set_permissions(std::fs::Permissions::from_mode(mode as u32))).map(|()| 0)
     }
 
     #[method(hidden)]

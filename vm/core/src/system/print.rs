@@ -7,6 +7,10 @@ pub(super) fn define(vm: &Vm) {
     Functions::define(vm);
     vm.global("$/").store(vm, Str::from_bytes(vm, b"\n", Encoding::US_ASCII).value().freeze());
     vm.alias_global("$-0", "$/");
+    ["$,", "$;", "$\\", "$_"].into_iter().for_each(|name| vm.global(name).store(vm, Value::NIL));
+    vm.global("$.").store(vm, 0);
+    vm.global("$<").getter.set(Some(|vm| vm.call(vm.class(Builtin::Object), "const_get", &[vm.symbol("ARGF").into()])));
+    vm.global("$FILENAME").getter.set(Some(|vm| vm.call(vm.global("$<").get(vm)?, "filename", &[])));
 }
 
 /// Adds what `puts` shows for `object` to `out`.

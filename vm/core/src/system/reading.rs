@@ -2,7 +2,7 @@
 
 use super::io::Io;
 use super::string_io::StringIo;
-use crate::text::{default_external, default_internal, encode_char, transcode};
+use crate::text::{changed_line_separator, default_external, default_internal, encode_char, transcode};
 use jacinth_runtime::{
     Args, Array, Block, Builtin, Encoding, FromValue, Nilable, Result, Str, Unwind, Value, Vm, ruby_class,
 };
@@ -37,10 +37,11 @@ impl LineOptions {
     fn new(vm: &Vm, arguments: &Args<'_>) -> Result<LineOptions> {
         let (values, keywords) = arguments.split_keywords();
         vm.check_arity(values.len(), 0, 2)?;
+        let default = || changed_line_separator(vm).map_or(Some(&b"\n"[..]), |given| given.0.map(Str::bytes));
         let (separator, limit) = match *values {
-            [] => (Some(&b"\n"[..]), Value::NIL),
+            [] => (default(), Value::NIL),
             [only] if !only.is_nil() => {
-                vm.try_str(only)?.map_or((Some(&b"\n"[..]), only), |text| (Some(text.bytes()), Value::NIL))
+                vm.try_str(only)?.map_or_else(|| (default(), only), |text| (Some(text.bytes()), Value::NIL))
             }
             [separator, ..] => (vm.coerce::<Nilable<Str>>(separator)?.0.map(Str::bytes), values.get(1).copied().into()),
         };
@@ -117,6 +118,9 @@ impl Reader {
     fn take_text(self, vm: &Vm, len: usize) -> Result<Str> {
         let text = self.take(vm, len, self.encoding(vm));
         let Reader::Io(io) = self else { return Ok(text) };
+        if io.converts.get() {
+            return vm.coerce(vm.call(io, "__convert_input", &[text.into()])?);
+        }
         let internal =
             io.internal.get().or_else(|| default_internal(vm)).filter(|_| text.encoding() != Encoding::BINARY);
         internal.map_or(Ok(text), |internal| transcode(vm, text, internal))
@@ -200,9 +204,10 @@ impl Reader {
 
     fn unread(self, vm: &Vm, bytes: &[u8]) -> Result<()> {
         match self {
-            Reader::Io(io) => Ok(io.stream.unread(bytes)),
-            Reader::String(io) => io.unread(vm, bytes),
+            Reader::Io(io) => io.stream.unread(bytes),
+            Reader::String(io) => io.unread(vm, bytes)?,
         }
+        Ok(())
     }
 }
 
@@ -259,7 +264,11 @@ impl Reading {
     #[method]
     fn readlines(vm: &Vm, this: Reader, arguments: &Args<'_>) -> Result<Array> {
         let lines = Array::new(vm);
-        this.each_line(vm, arguments, |line| Ok(lines.push(vm, line))).map(|()| lines)
+        this.each_line(vm, arguments, |line| {
+            lines.push(vm, line);
+            Ok(())
+        })?;
+        Ok(lines)
     }
 
     #[method(alias = "each")]

@@ -180,7 +180,15 @@ impl Stream {
         let outcome = self.drain();
         self.output.borrow_mut().clear();
         self.output.borrow_mut().shrink_to(4 * BUFFER);
-        outcome.map_err(|error| os_error(vm, error, ""))
+        outcome.map_err(|error| {
+            let is_unwanted = fd == libc::STDOUT_FILENO && error.kind() == ErrorKind::BrokenPipe;
+            let exception = vm.take_thrown(os_error(vm, error, ""));
+            if is_unwanted {
+                // Left unrescued, it ends the program quietly, as in `jacinth script.rb | head`.
+                vm.init_ivar(exception, "%signo", libc::SIGPIPE);
+            }
+            vm.rethrow(exception)
+        })
     }
 
     pub fn wait(&self, vm: &Vm, events: i16, timeout: Option<Duration>) -> Result<bool> {

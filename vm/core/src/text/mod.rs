@@ -18,7 +18,7 @@ pub(crate) use encoding::{encode_char, require_ascii_compatible};
 pub use escape::inspect;
 pub(crate) use format::Printing as FormattedPrinting;
 pub use format::format;
-use jacinth_runtime::{CoreHooks, Vm};
+use jacinth_runtime::{CoreHooks, Nilable, Str, Vm};
 pub use string::compare;
 pub use symbol::{inspect_symbol, is_plain_key};
 pub use transcode::transcode;
@@ -40,6 +40,13 @@ pub(crate) fn define(vm: &Vm) {
         match_part: match_data::part,
         encoding: encoding_object,
     });
+}
+
+/// `$/`, where a program has changed it; the inner `None` is nil.
+#[inline]
+pub(crate) fn changed_line_separator(vm: &Vm) -> Option<Nilable<Str>> {
+    let separator = vm.global("$/").value.get().as_str();
+    separator.is_none_or(|text| text.bytes() != b"\n").then_some(Nilable(separator))
 }
 
 /// Ruby's white space, which unlike Rust's includes the vertical tab.

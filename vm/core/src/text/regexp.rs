@@ -455,6 +455,11 @@ impl Methods {
         Ok(found.then(|| char_index(text, match_data::whole(&spans).start)))
     }
 
+    #[method("~")]
+    fn match_last_line(vm: &Vm, this: Regexp) -> Result<Option<usize>> {
+        Self::position(vm, this, vm.global("$_").value.get().as_str().into())
+    }
+
     #[method("===")]
     fn case_equal(vm: &Vm, this: Regexp, value: Value) -> Result<bool> {
         let text = match value.as_symbol() {

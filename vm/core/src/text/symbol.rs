@@ -105,7 +105,7 @@ impl Methods {
         name.value().freeze()
     }
 
-    #[method(intrinsic = Itself)]
+    #[method(alias = "intern", intrinsic = Itself)]
     fn to_sym(this: Value) -> Value {
         this
     }

@@ -98,12 +98,12 @@ impl<'a> Builder<'a> {
     /// Adds `part`, which is whole characters of `source`.
     #[inline]
     pub fn push(&mut self, source: Str, part: &[u8]) -> Result<()> {
-        if !source.is_ascii() && !(source.encoding().is_ascii_compatible() && part.is_ascii()) {
+        let is_ascii = source.is_ascii() || (source.encoding().is_ascii_compatible() && part.is_ascii());
+        if !is_ascii {
+            self.is_ascii = false;
             if source.encoding() != self.out.encoding() {
-                self.is_ascii = false;
                 return self.out.append(self.vm, Str::from_bytes(self.vm, part, source.encoding()));
             }
-            self.is_ascii = false;
         }
         self.push_ascii(part)
     }

@@ -3,8 +3,8 @@
 use super::search::find_text;
 use super::substitute::{Matches, Pattern};
 use super::{invalid_bytes, require_valid};
-use crate::text::is_space;
 use crate::text::match_data::snapshot;
+use crate::text::{changed_line_separator, is_space};
 use jacinth_runtime::{Array, Block, CodeRange, Encoding, Keywords, Nilable, Result, Str, Value, Vm, ruby_class};
 use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
@@ -63,7 +63,11 @@ fn lines(
     let text = snapshot(vm, text);
     let newline =
         || Str::from_bytes(vm, text.encoding().encode(b'\n'.into(), &mut [0; 4]).unwrap_or(b"\n"), text.encoding());
-    let Some(separator) = separator.map_or_else(|| Some(newline()), |given| given.0) else { return each(text.dup(vm)) };
+    let Some(separator) =
+        separator.or_else(|| changed_line_separator(vm)).map_or_else(|| Some(newline()), |given| given.0)
+    else {
+        return each(text.dup(vm));
+    };
     let is_paragraph = separator.is_empty();
     let separator = if is_paragraph { Str::new(vm, "\n\n") } else { snapshot(vm, separator) };
     let mut start = 0;
@@ -97,7 +101,8 @@ fn pieces(vm: &Vm, text: Str, lengths: impl Iterator<Item = usize>) -> Array {
 impl Splitting {
     #[method]
     fn split(vm: &Vm, this: Str, pattern: Option<Value>, limit: Option<i64>, block: Block) -> Result<Value> {
-        let pattern = pattern.and_then(Value::non_nil).map(|pattern| Pattern::new(vm, pattern)).transpose()?;
+        let pattern = pattern.and_then(Value::non_nil).or_else(|| vm.global("$;").value.get().non_nil());
+        let pattern = pattern.map(|pattern| Pattern::new(vm, pattern)).transpose()?;
         let (limit, fields) = (limit.unwrap_or(0), Array::with_capacity(vm, 6));
         let cuts = if limit > 0 { limit as usize - 1 } else { usize::MAX };
         require_valid(vm, this)?;
@@ -125,7 +130,10 @@ impl Splitting {
         let found = Array::new(vm);
         lines(vm, this, separator, keywords, |line| match block {
             Some(block) => vm.call_block(block, &[line.into()]).map(drop),
-            None => Ok(found.push(vm, line)),
+            None => {
+                found.push(vm, line);
+                Ok(())
+            }
         })?;
         Ok(if block.is_some() { this.into() } else { found.into() })
     }

@@ -3,7 +3,7 @@
 use super::search::{has_suffix, shorten};
 use super::translate::CharSet;
 use super::{Builder, char_count};
-use crate::text::is_space;
+use crate::text::{changed_line_separator, is_space};
 use jacinth_runtime::{CodeRange, Nilable, Rest, Result, Str, Unfrozen, Vm, ruby_class};
 use std::ops::Range;
 
@@ -55,7 +55,7 @@ fn stripped(vm: &Vm, text: Str, selectors: Rest<'_>, left: bool, right: bool) ->
 #[inline]
 fn chomped(vm: &Vm, text: Str, separator: Option<Nilable<Str>>) -> Result<Range<usize>> {
     let mut end = text.len();
-    match separator.map(|given| given.0) {
+    match separator.or_else(|| changed_line_separator(vm)).map(|given| given.0) {
         Some(None) => {}
         Some(Some(separator)) if separator.is_empty() => {
             while without(text, end, b'\n') < end {
@@ -84,7 +84,9 @@ fn justify(vm: &Vm, text: Str, width: i64, padding: Option<Str>, share: fn(usize
         text.compatible_encoding(vm, padding)?;
     }
     let missing = usize::try_from(width).unwrap_or(0).saturating_sub(char_count(text));
-    Str::check_len(vm, text.len().saturating_add(missing)).or_else(|_| Err(vm.argument_error("argument too big")))?;
+    if text.len().saturating_add(missing) > Str::MAX_LEN {
+        return Err(vm.argument_error("argument too big"));
+    }
     let mut out = Builder::new(vm, text, text.len() + missing);
     let pad = |out: &mut Builder<'_>, count: usize| match padding {
         Some(padding) if padding.is_empty() => Err(vm.argument_error("zero width padding")),
