@@ -600,7 +600,9 @@ module Enumerable
 
   def __slicing_test(pattern, block)
     raise ArgumentError, 'both pattern and block are given' if block && !pattern.empty?
-    raise ArgumentError, "wrong number of arguments (given #{pattern.size}, expected 1)" unless block || pattern.size == 1
+    unless block || pattern.size == 1
+      raise ArgumentError, "wrong number of arguments (given #{pattern.size}, expected 1)"
+    end
 
     block || pattern[0]
   end

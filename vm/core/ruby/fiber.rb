@@ -64,7 +64,9 @@ class Fiber
     raise ArgumentError, 'storage must be a hash' unless Hash === storage
     raise FrozenError, 'storage must not be frozen' if storage.frozen?
 
-    storage.each_key { |key| raise TypeError, "wrong argument type #{key.class} (expected Symbol)" unless Symbol === key }
+    storage.each_key do |key|
+      raise TypeError, "wrong argument type #{key.class} (expected Symbol)" unless Symbol === key
+    end
     storage.compact
   end
 end

@@ -274,7 +274,8 @@ class Range
   end
 
   def __check_stride(stride, is_default)
-    if is_default && !(Numeric === @begin || String === @begin || Symbol === @begin || (@begin.nil? && Numeric === @end))
+    has_default = (@begin in Numeric | String | Symbol) || (@begin.nil? && Numeric === @end)
+    if is_default && !has_default
       raise ArgumentError, 'step is required for non-numeric ranges'
     end
     raise ArgumentError, "step can't be 0" if Numeric === @begin && stride == 0

@@ -103,7 +103,8 @@ class Enumerator
 
       low, high = stride > 0 ? [@begin, @end] : [@end, @begin]
       low = Primitive.to_index(low) + 1 if low && @exclusive && stride < 0
-      part = array[Range.new(low && Primitive.to_index(low), high && Primitive.to_index(high), @exclusive && stride > 0)]
+      low, high = [low, high].map { |index| index && Primitive.to_index(index) }
+      part = array[Range.new(low, high, @exclusive && stride > 0)]
       first, last = [low || 0, high || -1].map { |index| index < 0 ? index + array.size : index }
       last += 1 unless @exclusive && stride > 0
       raise RangeError, "#{inspect} out of range" if stride.abs > 1 && (part.nil? || last - first > array.size)

@@ -117,7 +117,9 @@ module Marshal
       when Complex then typed('U', object) && value(object.rect)
       when Time then time(object)
       else
-        return typed('U', object) && value(object.__send__(:marshal_dump)) if Kernel === object && object.respond_to?(:marshal_dump, true)
+        if Kernel === object && object.respond_to?(:marshal_dump, true)
+          return typed('U', object) && value(object.__send__(:marshal_dump))
+        end
 
         contents(object, Primitive.variables_of(object))
       end
@@ -159,18 +161,23 @@ module Marshal
     def state_of(object)
       case object
       when Range then { excl: object.exclude_end?, begin: object.begin, end: object.end }
-      when Exception then { mesg: Primitive.hidden_get(object, :message), bt: object.backtrace, cause: object.cause }.tap { it.delete(:cause) unless object.cause }
+      when Exception
+        { mesg: Primitive.hidden_get(object, :message), bt: object.backtrace, **{ cause: object.cause }.compact }
       when Set then { '@hash': object.__table.dup.tap { it.default = false } }
       when IO then raise TypeError, 'instance of IO needed'
       when MatchData then raise TypeError, "can't dump MatchData"
       when Thread::Queue, Thread::ConditionVariable then raise TypeError, "can't dump #{object.class}"
-      else Primitive.plain?(object) ? {} : raise(TypeError, "no _dump_data is defined for class #{Primitive.class_of(object)}")
+      else
+        return {} if Primitive.plain?(object)
+
+        raise TypeError, "no _dump_data is defined for class #{Primitive.class_of(object)}"
       end
     end
 
     def time(object)
       utc = object.getutc
-      date = 1 << 31 | (object.utc? ? 1 : 0) << 30 | (utc.year - 1900) << 14 | (utc.month - 1) << 10 | utc.day << 5 | utc.hour
+      flags = object.utc? ? 3 : 2
+      date = flags << 30 | (utc.year - 1900) << 14 | (utc.month - 1) << 10 | utc.day << 5 | utc.hour
       raise ArgumentError, "year too big to marshal: #{utc.year} UTC" unless (1900..67_435).cover?(utc.year)
 
       extras = Primitive.variables_of(object)
@@ -207,9 +214,13 @@ module Marshal
   end
 
   class Reader
+    SPECIAL_FLOATS = { 'nan' => Float::NAN, 'inf' => Float::INFINITY, '-inf' => -Float::INFINITY }.freeze
+
     def initialize(source, visit, freeze)
       @text = String.try_convert(source)
-      raise TypeError, 'instance of IO needed' unless @text || (source.respond_to?(:getbyte) && source.respond_to?(:read))
+      unless @text || (source.respond_to?(:getbyte) && source.respond_to?(:read))
+        raise TypeError, 'instance of IO needed'
+      end
 
       source.binmode if !@text && source.respond_to?(:binmode)
       @source = source
@@ -221,7 +232,8 @@ module Marshal
       major, minor = byte, byte
       return if major == MAJOR_VERSION && minor <= MINOR_VERSION
 
-      raise TypeError, "incompatible marshal file format (can't be read)\n\tformat version 4.8 required; #{major}.#{minor} given"
+      raise TypeError, "incompatible marshal file format (can't be read)\n" \
+                       "\tformat version 4.8 required; #{major}.#{minor} given"
     end
 
     def too_short = raise(ArgumentError, 'marshal data too short')
@@ -253,7 +265,8 @@ module Marshal
       case letter = byte.chr
       when ':' then new_symbol(false)
       when ';' then @symbols[long] or raise ArgumentError, 'bad symbol'
-      when 'I' then byte.chr == ':' ? new_symbol(true) : raise(ArgumentError, 'dump format error (symlink with encoding)')
+      when 'I'
+        byte.chr == ':' ? new_symbol(true) : raise(ArgumentError, 'dump format error (symlink with encoding)')
       else raise ArgumentError, "dump format error for symbol(0x#{letter.ord.to_s(16)})"
       end
     end
@@ -285,7 +298,8 @@ module Marshal
 
     def module_named(name, kind = Module)
       found = name.to_s.dup.force_encoding(Encoding::UTF_8).split('::').inject(Object) do |outer, part|
-        next outer.const_get(part, false) if Module === outer && part.match?(/\A[[:upper:]]/) && outer.const_defined?(part, false)
+        exists = Module === outer && part.match?(/\A[[:upper:]]/) && outer.const_defined?(part, false)
+        next outer.const_get(part, false) if exists
 
         raise ArgumentError, "undefined class/module #{name}"
       end
@@ -305,16 +319,25 @@ module Marshal
       return @symbols[long] || raise(ArgumentError, 'bad symbol') if letter == ';'
 
       object = read(letter, false, [], [])
-      object = object.instance_of?(String) && object.instance_variables.empty? ? -object : Kernel.instance_method(:freeze).bind_call(object) if @freeze && letter != '@' && !(Module === object)
+      object = frozen(object) if @freeze && letter != '@' && !(Module === object)
       @visit ? @visit.call(object) : object
+    end
+
+    def frozen(object)
+      is_bare_string = Primitive.class_of(object) == String && object.instance_variables.empty?
+      is_bare_string ? -object : Kernel.instance_method(:freeze).bind_call(object)
     end
 
     # `classes` and `mixins` come from the prefixes that were read on the way here.
     def read(letter, has_extras, classes, mixins)
       object = case letter
                when 'I' then return read(byte.chr, true, classes, mixins)
-               when 'e' then mixins.unshift(module_named(symbol)) && (return read(byte.chr, has_extras, classes, mixins))
-               when 'C' then classes.push(module_named(symbol, Class)) && (return read(byte.chr, has_extras, classes, mixins))
+               when 'e'
+                 mixins.unshift(module_named(symbol))
+                 return read(byte.chr, has_extras, classes, mixins)
+               when 'C'
+                 classes.push(module_named(symbol, Class))
+                 return read(byte.chr, has_extras, classes, mixins)
                when ':' then return new_symbol(has_extras)
                when '/' then return extended(regexp(has_extras, classes.first || Regexp), mixins)
                when 'u' then return extended(custom(has_extras), mixins)
@@ -332,7 +355,7 @@ module Marshal
       when 'F' then false
       when 'i' then long
       when '@' then @objects.fetch(long) { raise ArgumentError, 'dump format error (unlinked)' }
-      when 'f' then remember({ 'nan' => Float::NAN, 'inf' => Float::INFINITY, '-inf' => -Float::INFINITY }.fetch(bytes, &:to_f))
+      when 'f' then remember(SPECIAL_FLOATS.fetch(bytes, &:to_f))
       when 'l' then remember((byte.chr == '-' ? -1 : 1) * raw(long * 2).reverse.unpack1('H*').to_i(16))
       when 'c' then remember(module_named(bytes, Class))
       when 'm', 'M' then remember(module_named(bytes))
@@ -374,10 +397,13 @@ module Marshal
     end
 
     def marshalled(kind, mixins)
-      return remember_later { kind == Rational ? Rational(*value) : Complex(*value) } if kind == Rational || kind == Complex
+      return remember_later { Rational(*value) } if kind == Rational
+      return remember_later { Complex(*value) } if kind == Complex
 
       object = blank(kind, BasicObject, mixins)
-      raise TypeError, "instance of #{kind} needs to have method 'marshal_load'" unless object.respond_to?(:marshal_load, true)
+      unless object.respond_to?(:marshal_load, true)
+        raise TypeError, "instance of #{kind} needs to have method 'marshal_load'"
+      end
 
       object.__send__(:marshal_load, value)
       object
@@ -394,7 +420,8 @@ module Marshal
         Primitive.initialize_range(object, *pairs.values_at(:begin, :end, :excl))
         object.freeze if object.instance_of?(Range)
       when Exception
-        pairs.slice(:mesg, :cause).each { |name, field| Primitive.hidden_set(object, name == :mesg ? :message : name, field) }
+        Primitive.hidden_set(object, :message, pairs[:mesg])
+        Primitive.hidden_set(object, :cause, pairs[:cause])
         object.set_backtrace(pairs[:bt])
       end
       object
@@ -423,7 +450,8 @@ module Marshal
     def time(kind, text, pairs)
       date, clock = text.unpack('VV')
       micros = (clock & 0xfffff) + Rational(pairs[:nano_num] || 0, 1000 * (pairs[:nano_den] || 1))
-      time = kind.utc((date >> 14 & 0xffff) + 1900, (date >> 10 & 15) + 1, date >> 5 & 31, date & 31, clock >> 26, clock >> 20 & 63, micros)
+      day = [(date >> 14 & 0xffff) + 1900, (date >> 10 & 15) + 1, date >> 5 & 31]
+      time = kind.utc(*day, date & 31, clock >> 26, clock >> 20 & 63, micros)
       return time if date[30] == 1
 
       time.localtime.utc_offset == (pairs[:offset] || time.utc_offset) ? time : time.localtime(pairs[:offset])

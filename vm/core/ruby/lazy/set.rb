@@ -73,14 +73,17 @@ class Set
   end
 
   def replace(source)
-    elements = Set === source ? source.__table : Primitive.hash_like(__table).tap { |all| __each_of(source) { all[it] = true } }
+    elements = Set === source ? source.__table : Primitive.hash_like(__table)
+    __each_of(source) { |element| elements[element] = true } unless Set === source
     __changing.replace(elements)
     self
   end
 
   def merge(*sources, **nil)
     table = __changing
-    sources.each { |source| Set === source ? table.update(source.__table) : __each_of(source) { |element| add(element) } }
+    sources.each do |source|
+      Set === source ? table.update(source.__table) : __each_of(source) { |element| add(element) }
+    end
     self
   end
 

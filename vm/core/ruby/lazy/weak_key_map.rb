@@ -19,7 +19,8 @@ class ObjectSpace::WeakKeyMap
 
   def []=(key, value)
     case key
-    when Integer, Float, Symbol, true, false, nil then raise ArgumentError, 'WeakKeyMap keys must be garbage collectable'
+    when Integer, Float, Symbol, true, false, nil
+      raise ArgumentError, 'WeakKeyMap keys must be garbage collectable'
     end
     entry = __entry(key)
     return entry[0] = value if entry
