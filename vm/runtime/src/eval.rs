@@ -6,6 +6,11 @@ use jacinth_compiler::Options;
 use std::cell::Cell;
 use std::rc::Rc;
 
+/// The parser and the compiler recurse without checking the stack. They need at most this much of it, and no more than
+/// so much for each byte of source; with less, as on a fiber, they run on a thread of their own.
+const COMPILER_STACK: usize = 7 << 20;
+const STACK_PER_BYTE: usize = 4 << 10;
+
 /// The payload of a Binding.
 #[derive(Clone)]
 pub struct Binding {
@@ -80,7 +85,19 @@ impl Binding {
 impl Vm {
     pub fn compile(&self, source: &[u8], options: &Options<'_>) -> Result<ProgramRef> {
         self.check_stack()?;
-        jacinth_compiler::compile(source, options).map(Rc::new).map_err(|message| {
+        let compile = || jacinth_compiler::compile(source, options);
+        let compiled = if self.stack_room() > COMPILER_STACK.min(source.len() * STACK_PER_BYTE) {
+            compile()
+        } else {
+            std::thread::scope(|scope| {
+                let thread = std::thread::Builder::new().stack_size(4 * COMPILER_STACK).spawn_scoped(scope, compile);
+                thread
+                    .map_err(|error| error.to_string())?
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
+        };
+        compiled.map(Rc::new).map_err(|message| {
             let path = Str::from_bytes(self, options.path, crate::Encoding::UTF_8);
             self.error_with(Builtin::SyntaxError, message, &[("%path", path.into())])
         })

@@ -1,6 +1,9 @@
 # StringScanner: a position in a string, moved on by patterns.
 
 class StringScanner
+  # That of the library whose interface this has; REXML and others choose their methods by it.
+  Version = '3.1.6'
+
   class Error < StandardError; end
 
   def initialize(text, _copy = nil, fixed_anchor: false)

@@ -166,7 +166,7 @@ fn stored(name: &str) -> Option<Source> {
 }
 
 /// The text of a file of the standard library.
-fn bundled(path: &Path) -> Option<&'static [u8]> {
+pub(crate) fn bundled(path: &Path) -> Option<&'static [u8]> {
     jacinth_stdlib::source(path.strip_prefix(jacinth_stdlib::ROOT).ok()?.as_os_str().as_bytes())
 }
 

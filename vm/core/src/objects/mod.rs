@@ -28,6 +28,7 @@ mod thread;
 mod waiting;
 
 pub use control::make_exception;
+pub(crate) use loading::bundled;
 pub use loading::{add_load_path, add_require_extension, provide_feature, require};
 pub(crate) use names::{affixed, is_constant, is_identifier};
 pub use program::{Ending, VERSION, define_data, description, finish, set_script};

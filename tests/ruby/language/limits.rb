@@ -1,0 +1,10 @@
+require_relative '../helper'
+
+test 'deeply nested source compiles on a fiber' do
+  assert_equal [], Fiber.new { eval('[' * 2000 + ']' * 2000) }.resume.flatten
+end
+
+test 'source nested beyond the limit is refused' do
+  assert_raises(SyntaxError) { eval('[' * 100_000 + ']' * 100_000) }
+  assert_raises(SyntaxError) { eval('1' + '+1' * 100_000) }
+end
