@@ -21,5 +21,6 @@ end
 
 puts row(zones)
 [weeks.first, *weeks].each_cons(2) do |before, now|
-  puts row(now.zip(before).map { |time, former| "#{time.format(FORMAT)}#{' *' if time.to_local_time != former.to_local_time}" })
+  marks = now.zip(before).map { |time, former| ' *' if time.to_local_time != former.to_local_time }
+  puts row(now.zip(marks).map { |time, mark| "#{time.format(FORMAT)}#{mark}" })
 end

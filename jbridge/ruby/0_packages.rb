@@ -30,11 +30,11 @@ module Java
 
     def method_missing(name, *arguments)
       text = name.to_s
-      return super if text.end_with?('?', '=', '!') || text.start_with?('to_ary', 'to_str', 'to_hash', 'to_io', 'to_proc')
+      return super if text.end_with?('?', '=', '!') || text.start_with?('to_')
 
       full = __qualify(name)
       unless arguments.empty?
-        raise ArgumentError, "#{full} is a Java package or class, not a method; it takes no arguments (given #{arguments.size})"
+        raise ArgumentError, "#{full} is a Java package or class, not a method; it takes no arguments"
       end
 
       if text[0] != text[0].downcase
@@ -63,7 +63,8 @@ module Java
     def __find(name)
       Primitive.java_find(name)
     rescue JavaProxy => e
-      raise NameError.new("cannot load Java class #{name} (#{[e, e.cause].compact.map(&:toString).join(': ')})", name.to_sym), cause: e
+      reason = [e, e.cause].compact.map(&:toString).join(': ')
+      raise NameError.new("cannot load Java class #{name} (#{reason})", name.to_sym), cause: e
     end
 
     # Also takes a nested class as Java source spells it.
@@ -80,12 +81,14 @@ module Java
 
     def __unknown_class(full, name)
       package, _, simple = full.rpartition('.')
-      near = Primitive.java_near_names(simple, __class_named('dev.jacinth.bridge.Catalog').candidates(package, simple))
+      near = Primitive.java_near_names(simple, __helper(:Catalog).candidates(package, simple))
       advice = near.empty? ? 'is its jar on the class path?' : "did you mean #{near.join(' or ')}?"
       NameError.new("cannot find Java class #{full}; #{advice}", name)
     end
 
-    def __support = Primitive.java_define_constant(singleton_class, :__support, __find('dev.jacinth.bridge.Support'))
+    # A class of the bridge's Java half.
+    def __helper(name) = Primitive.java_find("dev.jacinth.bridge.#{name}")
+    def __support = Primitive.java_define_constant(singleton_class, :__support, __helper(:Support))
 
     # The mirror that a class, a Class object, a name or a Symbol such as :int stands for.
     def __type(type)
@@ -110,7 +113,7 @@ module Java
         full = Primitive.java_name(type) or raise ArgumentError, "#{type.inspect} is not a Java class or interface"
         package, _, name = full.rpartition('.')
         name = block_given? ? yield(package, name) : name.rpartition('$').last
-        raise ArgumentError, "cannot import #{full} as #{name}, which is not a constant's name" if name[0] == name[0].downcase
+        raise ArgumentError, "cannot import #{full} as the constant #{name}" if name[0] == name[0].downcase
 
         into.const_set(name, type) unless into.const_defined?(name, false) && into.const_get(name, false).equal?(type)
         type

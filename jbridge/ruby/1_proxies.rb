@@ -6,14 +6,18 @@ module Java
     def java_class = Primitive.java_class(self)
 
     # `T[]` is the array class, and `T[2, 3].new` makes an array.
-    def [](*lengths) = lengths.empty? ? (@array_class ||= java_class.arrayType.ruby_class) : ArrayShape.new(self, lengths)
+    def [](*lengths)
+      lengths.empty? ? (@array_class ||= java_class.arrayType.ruby_class) : ArrayShape.new(self, lengths)
+    end
 
     def new_array(length) = self[length].new
     def __new_array(length) = Primitive.java_component(self).new_array(length)
 
     def java_send(name, types = [], *arguments, &block)
       member = __member(name, types)
-      raise NameError.new("#{member} of #{self} is an instance method", name.to_sym) unless singleton_class.private_method_defined?(member)
+      unless singleton_class.private_method_defined?(member)
+        raise NameError.new("#{member} of #{self} is an instance method", name.to_sym)
+      end
 
       __send__(member, *arguments, &block)
     end
@@ -29,7 +33,8 @@ module Java
     end
 
     def java_explain(name, *arguments, &block)
-      Primitive.java_explain(self, name.to_sym, *arguments, &block) or raise NameError.new("#{self} has no Java method '#{name}'", name.to_sym)
+      Primitive.java_explain(self, name.to_sym, *arguments, &block) or
+        raise NameError.new("#{self} has no Java method '#{name}'", name.to_sym)
     end
 
     def field_reader(*fields) = __expose(fields, :reader, '')
@@ -59,7 +64,7 @@ module Java
 
     def __define_member(ruby_name, name, types)
       Primitive.java_define_member(self, ruby_name, name.to_s == 'new' ? :new : :method, name.to_s, types) or
-        raise NameError.new("#{self} has no Java method #{name}(#{types.map { |type| type.java_class.getTypeName }.join(', ')})", name.to_sym)
+        raise NameError.new("#{self} has no Java method #{name}(#{types.map(&:java_class).join(', ')})", name.to_sym)
     end
 
     def __expose(fields, kind, suffix)
@@ -101,7 +106,8 @@ module Java
     def [](*lengths) = ArrayShape.new(@component, @lengths + lengths)
 
     def new
-      @lengths.each { |length| raise ArgumentError, "negative array size (#{length})" if length.is_a?(Integer) && length.negative? }
+      raise ArgumentError, 'negative array size' if @lengths.any? { |length| length.is_a?(Integer) && length.negative? }
+
       Java.__support.newArray(@component, @lengths)
     end
   end
@@ -121,7 +127,8 @@ class JavaProxy
   def java_method(name, types = []) = method(self.class.__member(name, types))
 
   def java_explain(name, *arguments, &block)
-    Primitive.java_explain(self, name.to_sym, *arguments, &block) or raise NameError.new("#{self.class} has no Java method '#{name}'", name.to_sym)
+    Primitive.java_explain(self, name.to_sym, *arguments, &block) or
+      raise NameError.new("#{self.class} has no Java method '#{name}'", name.to_sym)
   end
 
   def synchronized
@@ -141,12 +148,12 @@ class JavaProxy
   def clone(freeze: nil) = dup
 
   def _dump(_depth)
-    raise TypeError, "no marshal_dump is defined for #{self.class}, which is not Serializable" unless is_a?(java.io.Serializable)
+    raise TypeError, "cannot dump #{self.class}, which is not Serializable" unless is_a?(java.io.Serializable)
 
-    Java.__find('dev.jacinth.bridge.Streams').serialize(self)
+    Java.__helper(:Streams).serialize(self)
   end
 
-  def self._load(data) = Java.__find('dev.jacinth.bridge.Streams').deserialize(data.to_java_bytes).then { |object| object.is_a?(JavaProxy) ? object : object.to_java(self) }
+  def self._load(data) = Java.__helper(:Streams).deserialize(data.to_java_bytes).to_java(self)
 end
 
 module Kernel

@@ -106,7 +106,10 @@ module Java
     alias deconstruct to_ary
 
     def sort!(&order)
-      java.util.Collections.sort(self, order || proc { |left, right| left <=> right or raise ArgumentError, "comparison of #{left.class} with #{right.class} failed" })
+      order ||= proc do |left, right|
+        left <=> right or raise ArgumentError, "comparison of #{left.class} with #{right.class} failed"
+      end
+      java.util.Collections.sort(self, order)
       self
     end
   end

@@ -26,7 +26,7 @@ module Java
 
   __add('java.lang.Throwable') do
     def exception(message = (no_message = true)) = no_message ? self : self.class.new(message)
-    def backtrace = Java.__find('dev.jacinth.bridge.Traces').lines(self, Primitive.java_places(self))
+    def backtrace = Java.__helper(:Traces).lines(self, Primitive.java_places(self))
     def backtrace_locations = nil
     def set_backtrace(backtrace) = backtrace
     def inspect = "#<#{self.class}: #{message}>"
@@ -39,8 +39,8 @@ module Java
 
     # Before it leaves Ruby for Java frames, it takes along what only its proxy knows.
     def __record_frames
-      traces = Java.__find('dev.jacinth.bridge.Traces')
-      traces.complete(self, Primitive.java_places(self)) unless traces.isComplete(self)
+      traces = Java.__helper(:Traces)
+      traces.complete(self, Primitive.java_places(self), (@cause if JavaProxy === @cause)) unless traces.isComplete(self)
     end
   end
 

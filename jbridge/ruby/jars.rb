@@ -13,7 +13,8 @@ module Java
         [name, *$LOAD_PATH.map { |folder| "#{folder}/#{name}" }.grep(PLACES)].each do |path|
           jar, mark, inner = path.delete_prefix(SCHEME).rpartition('.jar!')
           inner = File.expand_path(inner, '/')
-          url = Java.__support.resource(mark.empty? ? nil : "#{jar.delete_prefix('jar:').delete_prefix('file:')}.jar", inner.delete_prefix('/'))
+          file = "#{jar.delete_prefix('jar:').delete_prefix('file:')}.jar" unless mark.empty?
+          url = Java.__support.resource(file, inner.delete_prefix('/'))
           return [mark.empty? ? "#{SCHEME}#{inner}" : "#{jar}#{mark}#{inner}", url] if url
         end
         nil

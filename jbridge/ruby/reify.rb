@@ -5,7 +5,11 @@ module Java
   class Declarations
     Member = Struct.new(:name, :type, :parameters, :annotations, :parameter_annotations)
     MODIFIERS = %w[public protected private static final synchronized abstract transient volatile].freeze
-    TOKEN = /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|\.\.\.|-?\d[\w.]*|[[:alpha:]_$][[:alnum:]_$]*(?:\.[[:alpha:]_$][[:alnum:]_$]*)*|\S/
+
+    def self.token
+      word = '[[:alpha:]_$][[:alnum:]_$]*'
+      /"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|\.\.\.|-?\d[\w.]*|#{word}(?:\.#{word})*|\S/o
+    end
 
     def signatures = @signatures
     def fields = @fields
@@ -23,7 +27,7 @@ module Java
     # A method's or a field's declaration, as Java source spells it.
     def parse(text)
       @text = text
-      @tokens = text.scan(TOKEN)
+      @tokens = text.scan(Declarations.token)
       annotations = __annotations
       member = Member.new(nil, __type, nil, annotations, [])
       member.name = @tokens.shift or __refuse('a name')
@@ -38,14 +42,10 @@ module Java
 
     def reify
       base = Primitive.java_base_class(@owner)
-      reifier = Java.__find('dev.jacinth.bridge.Reifier').new("rubyobj.#{(@owner.name || 'Anonymous').gsub('::', '.')}", base, @owner)
-      (@signatures + __undeclared(base)).each do |method|
-        name = method.name.to_sym
-        is_static = !@owner.method_defined?(name) && !@owner.private_method_defined?(name) && @owner.respond_to?(name)
-        reifier.addMethod(method.name, is_static, method.type, method.parameters, __for_java(method.annotations + @notes[[:method, name]]),
-                          (method.parameter_annotations.any?(&:any?) ? method.parameter_annotations : @notes[[:parameters, name]]).map { |own| __for_java(own) })
-      end
-      @fields.each { |field| reifier.addField(field.name, field.type, __for_java(field.annotations + @notes[[:field, field.name.to_sym]])) }
+      name = "rubyobj.#{(@owner.name || 'Anonymous').gsub('::', '.')}"
+      reifier = Java.__helper(:Reifier).new(name, base, @owner)
+      (@signatures + __undeclared(base)).each { |method| __add_method(reifier, method) }
+      @fields.each { |field| reifier.addField(field.name, field.type, __annotations_of(field, :field)) }
       reified = reifier.define(__for_java(@annotations))
       Primitive.java_use_class(@owner, Java.__support.number(reified))
       @fields.each { |field| __define_accessors(reified.getField(field.name)) }
@@ -54,27 +54,46 @@ module Java
 
     private
 
+    def __add_method(reifier, method)
+      name = method.name.to_sym
+      is_static = !@owner.method_defined?(name) && !@owner.private_method_defined?(name) && @owner.respond_to?(name)
+      of_parameters = method.parameter_annotations
+      of_parameters = @notes[[:parameters, name]] if of_parameters.all?(&:empty?)
+      reifier.addMethod(name, is_static, method.type, method.parameters, __annotations_of(method, :method),
+                        of_parameters.map { |own| __for_java(own) })
+    end
+
+    def __annotations_of(member, kind) = __for_java(member.annotations + @notes[[kind, member.name.to_sym]])
+
     def __define_accessors(field)
       @owner.define_method(field.getName) { field.get(self) }
       @owner.define_method("#{field.getName}=") do |value|
-        @java_half ||= Java.__find('dev.jacinth.bridge.Reifier').hold(self)
+        @java_half ||= Java.__helper(:Reifier).hold(self)
         field.set(self, value.to_java(field.getType))
       end
     end
 
     def __undeclared(base)
       taken = @signatures.map(&:name) + base.getMethods.map(&:getName)
-      methods = @owner.instance_methods(false).map { |name| @owner.instance_method(name) } + @owner.singleton_methods(false).map { |name| @owner.method(name) }
+      methods = @owner.instance_methods(false).map { |name| @owner.instance_method(name) }
+      methods += @owner.singleton_methods(false).map { |name| @owner.method(name) }
       methods.filter_map do |method|
         next if taken.include?(method.name.to_s) || !method.name.match?(/\A[[:alpha:]_][[:alnum:]_]*\z/)
 
-        Member.new(method.name.to_s, java.lang.Object, [java.lang.Object] * (method.arity.negative? ? ~method.arity : method.arity), [], [])
+        required = method.arity.negative? ? ~method.arity : method.arity
+        Member.new(method.name.to_s, java.lang.Object, [java.lang.Object] * required, [], [])
       end
     end
 
-    def __for_java(annotations)
-      plain = ->(value) { value.is_a?(Array) ? value.map(&plain) : value.is_a?(Hash) ? value.transform_values(&plain) : value.is_a?(Module) ? value.java_class : value }
-      annotations.map { |type, values| [Java.__type(type).java_class, plain.call(values || {})] }
+    def __for_java(annotations) = annotations.map { |type, values| [Java.__type(type).java_class, __plain(values || {})] }
+
+    def __plain(value)
+      case value
+      when Array then value.map { |element| __plain(element) }
+      when Hash then value.transform_values { |element| __plain(element) }
+      when Module then value.java_class
+      else value
+      end
     end
 
     def __refuse(expected) = raise(ArgumentError, "expected #{expected} in the Java declaration #{@text.inspect}")
@@ -99,7 +118,9 @@ module Java
       end
     end
 
-    def __values = __take('(') ? __list(')') { [@tokens[1] == '=' ? @tokens.shift(2).first : 'value', __value] }.to_h : {}
+    def __values
+      __take('(') ? __list(')') { [@tokens[1] == '=' ? @tokens.shift(2).first : 'value', __value] }.to_h : {}
+    end
 
     def __value
       case (token = @tokens.shift or __refuse('a value'))
@@ -151,7 +172,10 @@ class Class
   def add_class_annotation(annotations) = add_class_annotations(annotations)
   def add_method_annotation(name, annotations) = __declarations.notes[[:method, name.to_sym]].concat(annotations.to_a)
   def add_field_annotation(name, annotations) = __declarations.notes[[:field, name.to_sym]].concat(annotations.to_a)
-  def add_parameter_annotation(name, annotations) = __declarations.notes[[:parameters, name.to_sym]].replace(annotations.map(&:to_a))
+
+  def add_parameter_annotation(name, annotations)
+    __declarations.notes[[:parameters, name.to_sym]].replace(annotations.map(&:to_a))
+  end
 
   private
 

@@ -1,8 +1,8 @@
 # Ruby's IO as Java's streams, and Java's streams as something that reads and writes like an IO.
 
 module Java
-  def self.__input_stream(io) = __find('dev.jacinth.bridge.Streams').input(io)
-  def self.__output_stream(io) = __find('dev.jacinth.bridge.Streams').output(io)
+  def self.__input_stream(io) = __helper(:Streams).input(io)
+  def self.__output_stream(io) = __helper(:Streams).output(io)
 
   # Of Ruby's streams.
   module StreamMethods
@@ -35,7 +35,7 @@ module Java
     end
 
     def gets(chomp: false)
-      line = __text(Java.__find('dev.jacinth.bridge.Streams').line(__input))
+      line = __text(Java.__helper(:Streams).line(__input))
       (chomp ? line.chomp : line) unless line.empty?
     end
 
@@ -67,7 +67,7 @@ module Java
     def <<(object) = tap { write(object) }
     def print(*objects) = write(*objects) && nil
     def printf(...) = print(format(...))
-    def puts(*objects) = print(*(objects.empty? ? [''] : objects.flatten).map { |line| "#{line.to_s.delete_suffix("\n")}\n" })
+    def puts(*objects) = print(StringIO.new.tap { |lines| lines.puts(*objects) }.string)
     def flush = tap { @output&.flush }
     def closed? = @input.nil? && @output.nil?
 

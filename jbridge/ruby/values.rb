@@ -35,7 +35,7 @@ module Java
   end
 
   __add('java.lang.Record') do
-    def to_h = getClass.getRecordComponents.to_h { |component| [component.getName.to_sym, java_send(component.getName)] }
+    def to_h = getClass.getRecordComponents.map(&:getName).to_h { |name| [name.to_sym, java_send(name)] }
     def deconstruct = to_h.values
 
     def deconstruct_keys(_)
@@ -47,13 +47,14 @@ module Java
 
   __add('java.lang.Number') do
     def to_f = doubleValue
-    def to_i = respond_to?(:toBigInteger) ? toBigInteger : (value = Primitive.java_unwrap(self)).is_a?(Numeric) ? value.to_i : longValue
-    alias to_int to_i
+    def to_i = (value = Primitive.java_unwrap(self)).is_a?(Numeric) ? value.to_i : longValue
+    def to_int = to_i
     def zero? = doubleValue.zero?
     def coerce(other) = (value = Primitive.java_unwrap(self)).is_a?(Numeric) ? value.coerce(other) : to_f.coerce(other)
   end
 
   __add('java.math.BigDecimal') do
+    def to_i = toBigInteger
     def to_r = scale.negative? ? toBigInteger.to_r : Rational(unscaledValue, 10**scale)
     def zero? = signum.zero?
     def +(other) = add(Java.__decimal(other))
@@ -144,7 +145,7 @@ module Java
       __find("java.lang.#{{ 'int' => 'Integer', 'char' => 'Character' }.fetch(name, name.capitalize)}") || type
     end
 
-    def __decimal(number) = number.is_a?(Integer) || number.is_a?(Float) ? java.math.BigDecimal.new(number.to_s) : number
+    def __decimal(number) = number.is_a?(Numeric) ? java.math.BigDecimal.new(number.to_s) : number
 
     # What a Ruby object becomes for the Java type of this name, or nil.
     def __counterpart(object, type)

@@ -69,7 +69,13 @@ impl Java<'_> {
             Ok(Value::NIL) => {
                 vm.error(Builtin::NoMemoryError, "Java threw an exception, and has no memory left to report it")
             }
-            Ok(thrown) if thrown.as_foreign().is_some() => vm.raise(thrown),
+            Ok(thrown) if thrown.as_foreign().is_some() => {
+                // Java has settled its cause; only `raise` supplies `$!` as one.
+                if !vm.error_info.get().is_nil() && vm.ivar_if_set(thrown, "%cause").is_none() {
+                    vm.init_ivar(thrown, "%cause", Value::NIL);
+                }
+                vm.raise(thrown)
+            }
             Ok(thrown) => vm.rethrow(thrown),
             Err(unwind) => unwind,
         }

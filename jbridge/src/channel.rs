@@ -87,7 +87,8 @@ impl Channel {
         if std::ptr::eq(self.vm, vm) || !self.thread.is_alive.get() {
             return Vec::new();
         }
-        // SAFETY: the thread is alive. Java may be storing a result meanwhile, in which case the word no longer matters.
+        // SAFETY: the thread is alive. Java may be storing a result meanwhile, in which case the word no longer
+        // matters.
         unsafe { (&*self.vm).port.words[..LENGTH_WORD].iter().map(|word| word.as_ptr().read_volatile()).collect() }
     }
 }

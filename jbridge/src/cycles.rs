@@ -1,8 +1,8 @@
 //! Collecting what the two heaps keep alive only for each other, and keeping a Java object's Ruby state with it.
 //!
-//! On request, a major collection surveys the Ruby objects that only Java can still reach. Java copies that graph, holds
-//! the handles in it only through the copy, and collects. Until it has finished those objects must not be touched, so
-//! any thread that gets one from Java meanwhile waits.
+//! On request, a major collection surveys the Ruby objects that only Java can still reach. Java copies that graph,
+//! holds the handles in it only through the copy, and collects. Until it has finished those objects must not be
+//! touched, so any thread that gets one from Java meanwhile waits.
 //!
 //! A proxy that gains instance variables or a singleton class is kept for as long as its Java object lives, and stands
 //! for that object from then on. Only classes with such a proxy pay for the look-up.
@@ -21,6 +21,9 @@ pub struct Cycles {
     /// Those that Java has not been told of.
     unannounced: RefCell<Vec<Foreign>>,
     wants_survey: Cell<bool>,
+    /// The size of Ruby's heap when Java last collected for it, and whether it has doubled since.
+    settled_size: Cell<usize>,
+    has_outgrown: Cell<bool>,
     /// The count of nodes, and the graph as `Cycles.collect` takes it.
     survey: Cell<Option<(usize, Vec<u32>)>>,
     /// The address of the context that is having Java collect, or zero.
@@ -46,6 +49,19 @@ impl Cycles {
             self.stateful.borrow().values().for_each(|&proxy| tracer.mark(proxy));
             bridge.peers.trace(tracer);
         }
+    }
+
+    /// Java may have no need to collect while its dead stand-ins keep much of Ruby's heap. Says whether to suspect
+    /// that.
+    pub fn note_size(&self, size: usize) -> bool {
+        const LEAST: usize = 64 << 20;
+        self.settled_size.update(|settled| settled.min(size));
+        self.has_outgrown.set(size > LEAST.max(2 * self.settled_size.get()));
+        self.has_outgrown.get()
+    }
+
+    pub fn has_outgrown(&self) -> bool {
+        self.has_outgrown.get()
     }
 
     /// Call this once all that Ruby can reach has been marked.
@@ -74,13 +90,21 @@ impl Cycles {
             done += 1;
         }
         nodes.keys().for_each(|&node| tracer.mark(node));
-        self.survey.set(has_handles.then_some((done, graph)));
+        let wants_collection = done > 0 && self.has_outgrown.get();
+        self.survey.set(has_handles.then_some((done, graph)).or(wants_collection.then_some((0, Vec::new()))));
     }
 }
 
 impl Java<'_> {
     /// A major collection, after which Java also collects if there may be dead cycles.
     pub fn collect_both_heaps(self) -> Result<()> {
+        let outcome = self.survey_and_collect();
+        self.bridge().cycles.settled_size.set(self.vm.heap.usage().0);
+        self.bridge().cycles.has_outgrown.set(false);
+        outcome
+    }
+
+    fn survey_and_collect(self) -> Result<()> {
         let (cycles, int) = (&self.bridge().cycles, self.primitive_number("int")?);
         self.announce()?;
         if cycles.collector.get() != 0 {

@@ -84,7 +84,8 @@ fn ancestry(parent: Option<&Rc<Type>>, interfaces: &[Rc<Type>]) -> Ancestry {
 }
 
 impl Java<'_> {
-    /// Whether a method is the work of a Ruby implementer: not Java's, nor added to a mirror, nor common to all objects.
+    /// Whether a method is the work of a Ruby implementer: not Java's, nor added to a mirror, nor common to all
+    /// objects.
     pub fn is_implementation(self, method: Method) -> bool {
         let (vm, owner) = (self.vm, method.owner);
         let is_mixed_in = method.is_builtin() && !owner.is_class();

@@ -1,7 +1,8 @@
 //! Getting a thread's attention while it is in Java.
 //!
-//! Java's waits know nothing of Ruby's interrupts. When a thread does not answer its doorbell, a watcher runs its signal
-//! handlers for it, and ends its wait if an exception is then due. The thread raises that exception in place of Java's.
+//! Java's waits know nothing of Ruby's interrupts. When a thread does not answer its doorbell, a watcher runs its
+//! signal handlers for it, and ends its wait if an exception is then due. The thread raises that exception in place of
+//! Java's.
 
 use crate::channel::Java;
 use jacinth_core::objects::{self, Ending};

@@ -72,7 +72,8 @@ fn class_path() -> String {
 }
 
 fn options_for(version: Option<u32>, given: &[String]) -> Vec<String> {
-    // Signals belong to Ruby's `trap`, and the process ends without giving the JVM a chance to remove its counters' file.
+    // Signals belong to Ruby's `trap`, and the process ends without giving the JVM a chance to remove its counters'
+    // file.
     let mut options = vec!["-Xrs".into(), "-XX:-UsePerfData".into()];
     if version.is_some_and(|version| version >= 24) {
         options.push("--enable-native-access=ALL-UNNAMED".into());

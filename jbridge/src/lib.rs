@@ -1,8 +1,8 @@
 //! Shows Java classes as Ruby objects.
 //!
 //! Java runs only on a thread's host stack, in a serve loop, and everything that Ruby wants of it is a message
-//! (`channel`). A Java method is a linked method: `link` picks an overload for a call site's arguments, and `call` makes
-//! the call. `types`, `naming` and `overload` are pure, and know neither the VM nor the JVM.
+//! (`channel`). A Java method is a linked method: `link` picks an overload for a call site's arguments, and `call`
+//! makes the call. `types`, `naming` and `overload` are pure, and know neither the VM nor the JVM.
 //!
 //! Any crossing may run Ruby code, on this thread or another, so no `RefCell` stays borrowed across one.
 
@@ -72,10 +72,13 @@ impl Extension for Bridge {
         self.cycles.survey(self, tracer);
     }
 
-    fn sweep(&self, _: &Vm, survivors: &Survivors<'_>) {
+    fn sweep(&self, vm: &Vm, survivors: &Survivors<'_>) {
         self.channels.borrow_mut().retain(|channel| channel.sweep(survivors));
         self.implementations.sweep(survivors);
         self.proxies.sweep(survivors);
+        if self.java_half.is_loaded() && self.cycles.note_size(vm.heap.usage().0) {
+            self.proxies.has_news.set(true);
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Objects that one heap keeps alive for the other.
 //!
-//! A proxy holds a handle in Java's table, which is released in batches once the proxy has died. A peer is a Ruby object
-//! that Java may hold: it is a root until Java reports its stand-in dead. Each of Java's collections asks for one of
-//! Ruby's, since a small proxy may be all that keeps a large object.
+//! A proxy holds a handle in Java's table, which is released in batches once the proxy has died. A peer is a Ruby
+//! object that Java may hold: it is a root until Java reports its stand-in dead. Each of Java's collections asks for
+//! one of Ruby's, since a small proxy may be all that keeps a large object.
 
 use crate::channel::{Java, Request};
 use crate::protocol::*;
@@ -14,7 +14,8 @@ pub struct Proxies {
     young: RefCell<Vec<Foreign>>,
     old: RefCell<Vec<Foreign>>,
     dead: RefCell<Vec<u32>>,
-    has_news: Cell<bool>,
+    /// A collection has left something for [`Java::tidy`] to do.
+    pub has_news: Cell<bool>,
 }
 
 impl Proxies {
@@ -110,7 +111,8 @@ impl Java<'_> {
 
     #[cold]
     fn tidy_now(self) -> Result<()> {
-        let pressure = self.word(PRESSURE_WORD).take();
+        let own = if self.bridge().cycles.has_outgrown() { MAJOR } else { 0 };
+        let pressure = self.word(PRESSURE_WORD).take().max(own);
         if pressure >= MINOR {
             self.exchange_the_dead(true)?;
             if pressure == MAJOR { self.collect_both_heaps()? } else { self.vm.collect(false) }

@@ -265,7 +265,8 @@ impl Linker for Named {
         {
             return overloads.link(java, receiver, args);
         }
-        // A Ruby override must reach Java's version by `super`, and any other spelling of the name must reach the override.
+        // A Ruby override must reach Java's version by `super`, and any other spelling of the name must reach the
+        // override.
         let mut linkage = overloads.link(java, receiver, args)?;
         overloads.kind = SUPER_METHOD;
         let (ordinary, inherited) = (linkage.target, overloads.link(java, receiver, args)?.target);

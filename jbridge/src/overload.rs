@@ -1,7 +1,7 @@
 //! Choosing among overloads: a pure function of the signatures and the arguments' kinds.
 //!
-//! Every applicable signature gets a key, and the least key wins. Keys are totally ordered, so the choice does not depend
-//! on the order of declaration, and stays the same when candidates that lost drop out.
+//! Every applicable signature gets a key, and the least key wins. Keys are totally ordered, so the choice does not
+//! depend on the order of declaration, and stays the same when candidates that lost drop out.
 
 use crate::types::{Primitive, Signature, Sort, Type};
 use Primitive::{Boolean, Byte, Char, Double, Float, Int, Long, Short};
@@ -102,14 +102,14 @@ const fn plain(primitive: Primitive) -> Sort {
 #[rustfmt::skip]
 const INTEGER: &[Sort] = &[
     plain(Long), plain(Int), plain(Short), plain(Char), Sort::Box(Long), Sort::Box(Int), Sort::Box(Short), plain(Byte),
-    Sort::Box(Byte), Sort::Box(Char), Sort::BigInteger, plain(Double), plain(Float), Sort::Box(Double), Sort::Box(Float),
-    Sort::Number, Sort::Comparable, Sort::Serializable, Sort::Object,
+    Sort::Box(Byte), Sort::Box(Char), Sort::BigInteger, plain(Double), plain(Float), Sort::Box(Double),
+    Sort::Box(Float), Sort::Number, Sort::Comparable, Sort::Serializable, Sort::Object,
 ];
 #[rustfmt::skip]
 const FLOAT: &[Sort] = &[
-    plain(Double), plain(Float), Sort::Box(Double), Sort::Box(Float), Sort::Number, Sort::Comparable, Sort::Serializable,
-    Sort::Object, plain(Long), plain(Int), plain(Short), plain(Byte), Sort::Box(Long), Sort::Box(Int), Sort::Box(Short),
-    Sort::Box(Byte),
+    plain(Double), plain(Float), Sort::Box(Double), Sort::Box(Float), Sort::Number, Sort::Comparable,
+    Sort::Serializable, Sort::Object, plain(Long), plain(Int), plain(Short), plain(Byte), Sort::Box(Long),
+    Sort::Box(Int), Sort::Box(Short), Sort::Box(Byte),
 ];
 const TEXT: &[Sort] = &[
     Sort::String,

@@ -135,7 +135,8 @@ impl Natives {
     }
 
     /// Defines `name` for one member of `mirror`, of the kind `:method`, `:new`, `:reader` or `:writer`, on the class
-    /// if the member is static. Gives where it went: `:instance`, `:class`, or nil; or `:final` for a final field's writer.
+    /// if the member is static. Gives where it went: `:instance`, `:class`, or nil; or `:final` for a final field's
+    /// writer.
     #[method]
     fn java_define_member(
         vm: &Vm,

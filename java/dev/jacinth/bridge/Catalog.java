@@ -43,10 +43,12 @@ public final class Catalog {
             list(entry, folder, files);
         }
         return Support.elements(files.stream()
-            .filter(file -> file.endsWith(".class") && !file.contains("$"))
-            .filter(file -> file.startsWith(folder) && file.indexOf('/', folder.length()) < 0 || file.endsWith("/" + simpleName + ".class"))
-            .map(file -> file.substring(0, file.length() - ".class".length()).replace('/', '.'))
-            .toArray());
+                .filter(file -> file.endsWith(".class") && !file.contains("$"))
+                .filter(file -> file.startsWith(folder) && file.indexOf('/', folder.length()) < 0
+                        || file.endsWith("/" + simpleName + ".class"))
+                .map(file ->
+                        file.substring(0, file.length() - ".class".length()).replace('/', '.'))
+                .toArray());
     }
 
     private static void list(File entry, String folder, TreeSet<String> files) {

@@ -17,21 +17,26 @@ public final class Channel extends Wire {
     static final Loader LOADER = (Loader) Channel.class.getClassLoader();
     /** Weak, or a host's pooled threads would keep a closed runtime's classes for ever. */
     static final ThreadLocal<WeakReference<Channel>> CURRENT = new ThreadLocal<>();
+
     private static final long JOB_DONE = -1;
 
     /** The threads that Ruby started. Nobody waits for them at the end. */
     static final ArrayList<Channel> ATTACHED = new ArrayList<>();
+
     static long runtime;
     /** That of the first thread to use Java, which makes most callbacks. */
     private static Channel first;
+
     static volatile boolean isRetired;
 
     final Thread thread = Thread.currentThread();
     /** The thread that works for the running fiber; null for a root fiber. */
     Relay relay;
+
     final ArrayList<Relay> relays = new ArrayList<>();
     /** Set when the thread was interrupted on Ruby's behalf. */
     boolean isNudged;
+
     long settled;
 
     Channel(long vm) {

@@ -9,10 +9,28 @@ import java.util.HashMap;
 
 /** Writes class files whose methods have no branches, and so need no stack maps. */
 final class ClassFile {
-    static final int SIPUSH = 17, LDC_W = 19, ILOAD = 21, AASTORE = 83, DUP = 89, I2L = 133, L2I = 136, F2D = 141,
-        D2F = 144, LCONST_0 = 9, IRETURN = 172, RETURN = 177, GETSTATIC = 178, GETFIELD = 180, PUTFIELD = 181,
-        INVOKEVIRTUAL = 182, INVOKESPECIAL = 183, INVOKESTATIC = 184, INVOKEINTERFACE = 185, NEW = 187, ANEWARRAY = 189,
-        CHECKCAST = 192;
+    static final int SIPUSH = 17,
+            LDC_W = 19,
+            ILOAD = 21,
+            AASTORE = 83,
+            DUP = 89,
+            I2L = 133,
+            L2I = 136,
+            F2D = 141,
+            D2F = 144,
+            LCONST_0 = 9,
+            IRETURN = 172,
+            RETURN = 177,
+            GETSTATIC = 178,
+            GETFIELD = 180,
+            PUTFIELD = 181,
+            INVOKEVIRTUAL = 182,
+            INVOKESPECIAL = 183,
+            INVOKESTATIC = 184,
+            INVOKEINTERFACE = 185,
+            NEW = 187,
+            ANEWARRAY = 189,
+            CHECKCAST = 192;
     static final int VARARGS = 0x80, SYNTHETIC = 0x1000;
 
     static final class Bytes extends ByteArrayOutputStream {
@@ -47,7 +65,10 @@ final class ClassFile {
 
     ClassFile(String binaryName, Class<?> parent, Class<?>... interfaces) {
         name = binaryName.replace('.', '/');
-        header.u2(Modifier.PUBLIC | 0x20).u2(type(name)).u2(type(internal(parent))).u2(interfaces.length);
+        header.u2(Modifier.PUBLIC | 0x20)
+                .u2(type(name))
+                .u2(type(internal(parent)))
+                .u2(interfaces.length);
         for (Class<?> implemented : interfaces) {
             header.u2(type(internal(implemented)));
         }
@@ -75,11 +96,14 @@ final class ClassFile {
 
     /** What to add to an instruction on ints to get the one for this type. */
     private static int variant(Class<?> type) {
-        return !type.isPrimitive() ? 4 : type == long.class ? 1 : type == float.class ? 2 : type == double.class ? 3 : 0;
+        return !type.isPrimitive()
+                ? 4
+                : type == long.class ? 1 : type == float.class ? 2 : type == double.class ? 3 : 0;
     }
 
     int constant(Bytes entry, int size) {
-        Integer known = constants.putIfAbsent(entry.toString(java.nio.charset.StandardCharsets.ISO_8859_1), constantCount);
+        Integer known =
+                constants.putIfAbsent(entry.toString(java.nio.charset.StandardCharsets.ISO_8859_1), constantCount);
         if (known != null) {
             return known;
         }
@@ -134,7 +158,8 @@ final class ClassFile {
 
         Code push(int number) {
             boolean isShort = number == (short) number;
-            code.u1(isShort ? SIPUSH : LDC_W).u2(isShort ? number : constant(new Bytes().u1(3).u4(number), 1));
+            code.u1(isShort ? SIPUSH : LDC_W)
+                    .u2(isShort ? number : constant(new Bytes().u1(3).u4(number), 1));
             return this;
         }
 
@@ -176,7 +201,8 @@ final class ClassFile {
         }
 
         Code invoke(int opcode, Class<?> owner, String method, Class<?> result, Class<?>... parameters) {
-            code.u1(opcode).u2(member(owner.isInterface() ? 11 : 10, internal(owner), method, descriptor(result, parameters)));
+            code.u1(opcode)
+                    .u2(member(owner.isInterface() ? 11 : 10, internal(owner), method, descriptor(result, parameters)));
             if (opcode == INVOKEINTERFACE) {
                 code.u1(1 + slots(parameters)).u1(0);
             }
@@ -191,7 +217,13 @@ final class ClassFile {
         /** Replaces a wire on the stack with the primitive that one of its words holds. */
         Code readPrimitive(Class<?> type, int index) {
             boolean isReal = type == double.class || type == float.class;
-            push(index).invoke(INVOKEVIRTUAL, Wire.class, isReal ? "real" : "word", isReal ? double.class : long.class, int.class);
+            push(index)
+                    .invoke(
+                            INVOKEVIRTUAL,
+                            Wire.class,
+                            isReal ? "real" : "word",
+                            isReal ? double.class : long.class,
+                            int.class);
             return type == float.class ? op(D2F) : isReal || type == long.class ? this : op(L2I);
         }
 
@@ -207,7 +239,13 @@ final class ClassFile {
         void end(int access, String method, Class<?> result, Class<?>[] parameters, int stack, Bytes... attributes) {
             op(result == void.class ? RETURN : IRETURN + variant(result));
             int locals = 2 + slots(parameters);
-            Bytes body = new Bytes().u2(stack + locals + 4).u2(locals).u4(code.size()).add(code).u2(0).u2(0);
+            Bytes body = new Bytes()
+                    .u2(stack + locals + 4)
+                    .u2(locals)
+                    .u4(code.size())
+                    .add(code)
+                    .u2(0)
+                    .u2(0);
             methodCount++;
             attributes(methods.u2(access).u2(text(method)).u2(text(descriptor(result, parameters))), attributes, 1);
             methods.add(attribute("Code", body));
@@ -225,7 +263,13 @@ final class ClassFile {
 
     Class<?> define(Bytes... attributes) {
         Bytes source = attribute("SourceFile", new Bytes().u2(text("(generated)")));
-        Bytes file = new Bytes().u4(0xCAFEBABE).u2(0).u2(61).u2(constantCount).add(pool).add(header);
+        Bytes file = new Bytes()
+                .u4(0xCAFEBABE)
+                .u2(0)
+                .u2(61)
+                .u2(constantCount)
+                .add(pool)
+                .add(header);
         attributes(file.u2(fieldCount).add(fields).u2(methodCount).add(methods), attributes, 1);
         return Channel.LOADER.define(file.add(source).toByteArray());
     }

@@ -4,21 +4,27 @@ import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 
-/** Lets Java's collector judge what only the other heap keeps alive, and knows which proxy has an object's Ruby state. */
+/**
+ * Lets Java's collector judge what only the other heap keeps alive, and knows which proxy has an object's Ruby state.
+ */
 final class Cycles {
     private static final IdentityHashMap<Object, Integer> IDENTITIES = new IdentityHashMap<>();
 
     private Cycles() {}
 
-    /** The handle of the proxy that has the state of this handle's object. With {@code claims}, the first one gets it. */
+    /**
+     * The handle of the proxy that has the state of this handle's object. With {@code claims}, the first one gets it.
+     */
     static synchronized int identify(int handle, boolean claims) {
-        Integer known = claims ? IDENTITIES.putIfAbsent(Handles.get(handle), handle) : IDENTITIES.get(Handles.get(handle));
+        Integer known =
+                claims ? IDENTITIES.putIfAbsent(Handles.get(handle), handle) : IDENTITIES.get(Handles.get(handle));
         return known == null ? handle : known;
     }
 
     /**
-     * Copies a graph of Ruby objects into this heap, holds their handles only through that copy, and collects. Each node
-     * is its handle or zero, its number as a peer or -1, the count of its edges, then the edges. Writes the dead handles.
+     * Copies a graph of Ruby objects into this heap, holds their handles only through that copy, and collects. Each
+     * node is its handle or zero, its number as a peer or -1, the count of its edges, then the edges. Writes the dead
+     * handles.
      */
     static synchronized void collect(Wire wire, int count, int[] graph) {
         int[] handles = new int[count];

@@ -79,8 +79,11 @@ public final class Elements {
     }
 
     static int width(Class<?> primitive) {
-        return primitive == long.class || primitive == double.class ? 8 : primitive == int.class || primitive == float.class ? 4
-            : primitive == char.class || primitive == short.class ? 2 : 1;
+        return primitive == long.class || primitive == double.class
+                ? 8
+                : primitive == int.class || primitive == float.class
+                        ? 4
+                        : primitive == char.class || primitive == short.class ? 2 : 1;
     }
 
     static void fill(Object array, ByteBuffer bytes) {

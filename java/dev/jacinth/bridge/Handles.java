@@ -19,6 +19,7 @@ final class Handles {
     private static int fresh = 1;
     /** Cleared by each of Java's collections. */
     private static WeakReference<Object> canary = new WeakReference<>(new Object());
+
     private static long leastUsed;
     private static long usedAtRequest;
 

@@ -17,7 +17,8 @@ public final class Interrupts {
             Relay relay = channel.relay;
             Thread thread = relay == null ? channel.thread : relay;
             Thread.State state = thread.getState();
-            if (channel.settled < attempt && (state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING)
+            if (channel.settled < attempt
+                    && (state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING)
                     && (relay == null || relay.isWorking())) {
                 channel.isNudged = true;
                 thread.interrupt();

@@ -37,27 +37,34 @@ final class Members {
     }
 
     static int flags(int modifiers) {
-        return (Modifier.isStatic(modifiers) ? STATIC : 0) | (Modifier.isFinal(modifiers) ? FINAL : 0)
-            | (Modifier.isAbstract(modifiers) ? ABSTRACT : 0) | (Modifier.isPublic(modifiers) ? 0 : PROTECTED);
+        return (Modifier.isStatic(modifiers) ? STATIC : 0)
+                | (Modifier.isFinal(modifiers) ? FINAL : 0)
+                | (Modifier.isAbstract(modifiers) ? ABSTRACT : 0)
+                | (Modifier.isPublic(modifiers) ? 0 : PROTECTED);
     }
 
     static int flags(Member member) {
         int flags = flags(member.getModifiers());
-        return flags | ((flags & PROTECTED) != 0 && !Type.isOpen(member.getDeclaringClass()) ? CLOSED : 0)
-            | (member instanceof Executable code && code.isVarArgs() ? VARARGS : 0)
-            | (member instanceof Method method && method.getReturnType() == boolean.class ? BOOLEAN : 0);
+        return flags
+                | ((flags & PROTECTED) != 0 && !Type.isOpen(member.getDeclaringClass()) ? CLOSED : 0)
+                | (member instanceof Executable code && code.isVarArgs() ? VARARGS : 0)
+                | (member instanceof Method method && method.getReturnType() == boolean.class ? BOOLEAN : 0);
     }
 
     static boolean isOfObject(Method method) {
         int count = method.getParameterCount();
-        return method.getName().equals("equals") ? count == 1 && method.getParameterTypes()[0] == Object.class
-            : count == 0 && (method.getName().equals("hashCode") || method.getName().equals("toString"));
+        return method.getName().equals("equals")
+                ? count == 1 && method.getParameterTypes()[0] == Object.class
+                : count == 0
+                        && (method.getName().equals("hashCode")
+                                || method.getName().equals("toString"));
     }
 
     /** The members of a hidden class are reached through its supertypes, unless public classes may inherit them. */
     private static boolean isShown(Class<?> java) {
-        return Type.isOpen(java) || (java.getModifiers() & (Modifier.PUBLIC | Modifier.ABSTRACT)) != 0
-            && java.getModule().isExported(java.getPackageName());
+        return Type.isOpen(java)
+                || (java.getModifiers() & (Modifier.PUBLIC | Modifier.ABSTRACT)) != 0
+                        && java.getModule().isExported(java.getPackageName());
     }
 
     /** Declared methods; only the public ones where another names a class that is missing. */
@@ -121,7 +128,12 @@ final class Members {
         }
         for (Class<?> nested : nested(java)) {
             if ((nested.getModifiers() & VISIBLE) != 0) {
-                line(lines, NESTED, 0, 0, nested.getName().substring(java.getName().length() + 1));
+                line(
+                        lines,
+                        NESTED,
+                        0,
+                        0,
+                        nested.getName().substring(java.getName().length() + 1));
             }
         }
         return lines.toString();
@@ -137,14 +149,19 @@ final class Members {
     }
 
     private static void line(StringBuilder lines, int kind, int flags, int arity, String name) {
-        lines.append((char) ('0' + kind)).append((char) ('0' + flags)).append((char) ('0' + Math.min(arity, 64))).append(name).append('\n');
+        lines.append((char) ('0' + kind))
+                .append((char) ('0' + flags))
+                .append((char) ('0' + Math.min(arity, 64)))
+                .append(name)
+                .append('\n');
     }
 
     /** Writes every member of this kind and name that {@code java} declares or inherits. */
     static void writeSignatures(Wire wire, Class<?> java, int kind, String name) {
         ArrayList<Member> found = new ArrayList<>();
         if (kind == CONSTRUCTOR) {
-            found.addAll(Arrays.asList(Modifier.isAbstract(java.getModifiers()) ? new Member[0] : java.getConstructors()));
+            found.addAll(
+                    Arrays.asList(Modifier.isAbstract(java.getModifiers()) ? new Member[0] : java.getConstructors()));
         } else if (kind == GETTER || kind == SETTER) {
             findField(java, name, found);
         } else {
@@ -152,8 +169,9 @@ final class Members {
         }
         wire.begin();
         for (Member member : found) {
-            Class<?> result = member instanceof Method method ? method.getReturnType()
-                : member instanceof Field field ? kind == GETTER ? field.getType() : void.class : Object.class;
+            Class<?> result = member instanceof Method method
+                    ? method.getReturnType()
+                    : member instanceof Field field ? kind == GETTER ? field.getType() : void.class : Object.class;
             Class<?>[] parameters = parameters(member, kind);
             wire.writeWord(number(member));
             wire.writeWord(flags(member));
@@ -168,21 +186,27 @@ final class Members {
     }
 
     static Class<?>[] parameters(Member member, int kind) {
-        return member instanceof Executable code ? code.getParameterTypes()
-            : kind == SETTER ? new Class<?>[] {((Field) member).getType()} : new Class<?>[0];
+        return member instanceof Executable code
+                ? code.getParameterTypes()
+                : kind == SETTER ? new Class<?>[] {((Field) member).getType()} : new Class<?>[0];
     }
 
     /** The box that a library declares for the values of a collection, such as Integer in {@code List<Integer>}. */
     private static Class<?> element(Member member, Class<?>[] parameters, int index) {
-        boolean isCollection = Iterable.class.isAssignableFrom(parameters[index]) || parameters[index] == java.util.Map.class;
-        if (!isCollection || member.getDeclaringClass().getClassLoader() == null || !(member instanceof Executable code)) {
+        boolean isCollection =
+                Iterable.class.isAssignableFrom(parameters[index]) || parameters[index] == java.util.Map.class;
+        if (!isCollection
+                || member.getDeclaringClass().getClassLoader() == null
+                || !(member instanceof Executable code)) {
             return null;
         }
         try {
             java.lang.reflect.Type[] generic = code.getGenericParameterTypes();
             if (generic.length == parameters.length && generic[index] instanceof ParameterizedType declared) {
                 java.lang.reflect.Type[] arguments = declared.getActualTypeArguments();
-                if (arguments.length > 0 && arguments[arguments.length - 1] instanceof Class<?> last && Type.of(last).isConverted) {
+                if (arguments.length > 0
+                        && arguments[arguments.length - 1] instanceof Class<?> last
+                        && Type.of(last).isConverted) {
                     return last;
                 }
             }
@@ -195,8 +219,10 @@ final class Members {
     private static void findField(Class<?> java, String name, ArrayList<Member> found) {
         for (Class<?> owner : supertypes(java)) {
             for (Field field : fields(owner)) {
-                if (field.getName().equals(name) && (found.isEmpty() || (found.get(0).getModifiers() & VISIBLE) == 0
-                        && found.get(0).getDeclaringClass() != java)) {
+                if (field.getName().equals(name)
+                        && (found.isEmpty()
+                                || (found.get(0).getModifiers() & VISIBLE) == 0
+                                        && found.get(0).getDeclaringClass() != java)) {
                     found.clear();
                     found.add(field);
                 }
@@ -212,7 +238,9 @@ final class Members {
             }
             for (Method method : methods(owner)) {
                 int modifiers = method.getModifiers();
-                if ((modifiers & VISIBLE) != 0 && Modifier.isStatic(modifiers) == isStatic && method.getName().equals(name)) {
+                if ((modifiers & VISIBLE) != 0
+                        && Modifier.isStatic(modifiers) == isStatic
+                        && method.getName().equals(name)) {
                     merge(found, method);
                 }
             }
@@ -222,7 +250,8 @@ final class Members {
     private static void merge(ArrayList<Member> found, Method method) {
         for (int index = 0; index < found.size(); index++) {
             Method known = (Method) found.get(index);
-            if (known.getParameterCount() == method.getParameterCount() && Arrays.equals(known.getParameterTypes(), method.getParameterTypes())) {
+            if (known.getParameterCount() == method.getParameterCount()
+                    && Arrays.equals(known.getParameterTypes(), method.getParameterTypes())) {
                 boolean isOverridden = !Modifier.isStatic(method.getModifiers());
                 if (isOverridden && !isPublic(known) && isPublic(method)
                         || known.isBridge() && known.getDeclaringClass() == method.getDeclaringClass()) {

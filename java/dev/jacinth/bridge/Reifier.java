@@ -33,7 +33,13 @@ public final class Reifier {
         file = new ClassFile(Channel.LOADER.unusedName(name), base);
     }
 
-    public void addMethod(String name, boolean isStatic, Class<?> result, Class<?>[] parameters, List<?> annotations, List<?> ofParameters)
+    public void addMethod(
+            String name,
+            boolean isStatic,
+            Class<?> result,
+            Class<?>[] parameters,
+            List<?> annotations,
+            List<?> ofParameters)
             throws NoSuchMethodException {
         if (!declared.add(name + descriptor(void.class, parameters))) {
             return;
@@ -52,7 +58,16 @@ public final class Reifier {
             }
             code.op(AASTORE);
         }
-        code.invoke(INVOKESTATIC, Reifier.class, "send", Object.class, RubyObject.class, int.class, String.class, Object[].class).cast(box(result));
+        code.invoke(
+                        INVOKESTATIC,
+                        Reifier.class,
+                        "send",
+                        Object.class,
+                        RubyObject.class,
+                        int.class,
+                        String.class,
+                        Object[].class)
+                .cast(box(result));
         if (result.isPrimitive() && result != void.class) {
             code.invoke(INVOKEVIRTUAL, box(result), result.getName() + "Value", result);
         }
@@ -60,8 +75,14 @@ public final class Reifier {
         for (int index = 0; index < parameters.length; index++) {
             each.add(annotations(index < ofParameters.size() ? (List<?>) ofParameters.get(index) : List.of()));
         }
-        code.end(Modifier.PUBLIC | (isStatic ? Modifier.STATIC : 0), name, result, parameters, 4,
-            annotated(annotations), file.attribute("RuntimeVisibleParameterAnnotations", each));
+        code.end(
+                Modifier.PUBLIC | (isStatic ? Modifier.STATIC : 0),
+                name,
+                result,
+                parameters,
+                4,
+                annotated(annotations),
+                file.attribute("RuntimeVisibleParameterAnnotations", each));
     }
 
     public void addField(String name, Class<?> type, List<?> annotations) throws NoSuchMethodException {
@@ -72,14 +93,25 @@ public final class Reifier {
         file.field(Modifier.PRIVATE | Modifier.STATIC | SYNTHETIC, OWNER, RubyObject.class);
         for (Constructor<?> constructor : base.getConstructors()) {
             Class<?>[] parameters = constructor.getParameterTypes();
-            file.code().load(0).loadAll(parameters, 1).invoke(INVOKESPECIAL, base, "<init>", void.class, parameters)
-                .end(Modifier.PUBLIC | SYNTHETIC | (constructor.isVarArgs() ? VARARGS : 0), "<init>", void.class, parameters, 0);
-            if (parameters.length == 1) {
-                file.code().load(0).access(GETSTATIC, file.name, OWNER, RubyObject.class)
-                    .invoke(INVOKESTATIC, Reifier.class, "allocate", RubyObject.class, RubyObject.class)
+            file.code()
+                    .load(0)
+                    .loadAll(parameters, 1)
                     .invoke(INVOKESPECIAL, base, "<init>", void.class, parameters)
-                    .load(0).invoke(INVOKESTATIC, Reifier.class, "initialize", void.class, StandIn.class)
-                    .end(Modifier.PUBLIC, "<init>", void.class, NONE, 0);
+                    .end(
+                            Modifier.PUBLIC | SYNTHETIC | (constructor.isVarArgs() ? VARARGS : 0),
+                            "<init>",
+                            void.class,
+                            parameters,
+                            0);
+            if (parameters.length == 1) {
+                file.code()
+                        .load(0)
+                        .access(GETSTATIC, file.name, OWNER, RubyObject.class)
+                        .invoke(INVOKESTATIC, Reifier.class, "allocate", RubyObject.class, RubyObject.class)
+                        .invoke(INVOKESPECIAL, base, "<init>", void.class, parameters)
+                        .load(0)
+                        .invoke(INVOKESTATIC, Reifier.class, "initialize", void.class, StandIn.class)
+                        .end(Modifier.PUBLIC, "<init>", void.class, NONE, 0);
             }
         }
         boolean isFacet = Facet.class.isAssignableFrom(base);
@@ -122,7 +154,8 @@ public final class Reifier {
 
     private void element(Bytes bytes, Class<?> type, Object value) throws NoSuchMethodException {
         if (type.isArray()) {
-            List<?> list = value instanceof List<?> given ? given : value.getClass().isArray() ? null : List.of(value);
+            List<?> list =
+                    value instanceof List<?> given ? given : value.getClass().isArray() ? null : List.of(value);
             int length = list == null ? Array.getLength(value) : list.size();
             bytes.u1('[').u2(length);
             for (int index = 0; index < length; index++) {
@@ -132,7 +165,9 @@ public final class Reifier {
             annotation(bytes.u1('@'), type, (Map<?, ?>) value);
         } else if (type.isEnum()) {
             String name = value instanceof Enum<?> constant ? constant.name() : value.toString();
-            bytes.u1('e').u2(file.text(type.descriptorString())).u2(file.text(name.substring(name.lastIndexOf('.') + 1)));
+            bytes.u1('e')
+                    .u2(file.text(type.descriptorString()))
+                    .u2(file.text(name.substring(name.lastIndexOf('.') + 1)));
         } else if (type == Class.class) {
             bytes.u1('c').u2(file.text(((Class<?>) value).descriptorString()));
         } else if (type == String.class) {
@@ -143,14 +178,24 @@ public final class Reifier {
     }
 
     private int number(Class<?> type, Object value) {
-        Number number = value instanceof Boolean truth ? (Number) (truth ? 1 : 0)
-            : value instanceof String letter ? (Number) (int) letter.charAt(0) : (Number) value;
+        Number number = value instanceof Boolean truth
+                ? (Number) (truth ? 1 : 0)
+                : value instanceof String letter ? (Number) (int) letter.charAt(0) : (Number) value;
         if (slots(type) == 2) {
             long bits = type == long.class ? number.longValue() : Double.doubleToRawLongBits(number.doubleValue());
-            return file.constant(new Bytes().u1(type == long.class ? 5 : 6).u4((int) (bits >> 32)).u4((int) bits), 2);
+            return file.constant(
+                    new Bytes()
+                            .u1(type == long.class ? 5 : 6)
+                            .u4((int) (bits >> 32))
+                            .u4((int) bits),
+                    2);
         }
         boolean isFloat = type == float.class;
-        return file.constant(new Bytes().u1(isFloat ? 4 : 3).u4(isFloat ? Float.floatToRawIntBits(number.floatValue()) : number.intValue()), 1);
+        return file.constant(
+                new Bytes()
+                        .u1(isFloat ? 4 : 3)
+                        .u4(isFloat ? Float.floatToRawIntBits(number.floatValue()) : number.intValue()),
+                1);
     }
 
     /** Keeps the Java half of a Ruby object, and with it the fields, for as long as the result lives. */

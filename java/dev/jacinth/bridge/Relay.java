@@ -6,8 +6,8 @@ import java.lang.ref.WeakReference;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The Java thread of a fiber. A thread's Java frames unwind in order and fibers do not, so each fiber that uses Java has
- * its calls run here, while its Ruby thread waits.
+ * The Java thread of a fiber. A thread's Java frames unwind in order and fibers do not, so each fiber that uses Java
+ * has its calls run here, while its Ruby thread waits.
  */
 final class Relay extends Thread {
     private static final long EMPTY = -2;

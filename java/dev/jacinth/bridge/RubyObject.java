@@ -12,6 +12,7 @@ public final class RubyObject implements StandIn, Comparable<Object> {
     boolean needsAttention;
     /** What the Ruby object refers to, while {@link Cycles} collects. */
     Object[] reach;
+
     private int firstForm;
     private Object firstStandIn;
     private HashMap<Long, Object> otherStandIns;
@@ -64,10 +65,14 @@ public final class RubyObject implements StandIn, Comparable<Object> {
 
     private Object create(int form, Class<?> element) {
         switch (form) {
-            case AS_LIST: return new RubyList(this, element);
-            case AS_MAP: return new RubyMap(this, element);
-            case AS_SET: return new RubySet(this, element);
-            default: return Type.numbered(form - FIRST_FACET).prototype.standFor(this);
+            case AS_LIST:
+                return new RubyList(this, element);
+            case AS_MAP:
+                return new RubyMap(this, element);
+            case AS_SET:
+                return new RubySet(this, element);
+            default:
+                return Type.numbered(form - FIRST_FACET).prototype.standFor(this);
         }
     }
 

@@ -49,8 +49,10 @@ final class Service extends Stub {
             case DESCRIBE -> readTypeAndBegin(channel).describe(channel);
             case FUNCTION -> readTypeAndBegin(channel).describeFunction(channel);
             case MEMBERS -> result(Members.list(readClass(channel)), channel);
-            case SIGNATURES -> Members.writeSignatures(channel, readClass(channel), channel.readInt(), (String) channel.read());
-            case LINK -> answerWord(channel, Target.link(channel.readInt(), channel.readInt(), (String) channel.read()));
+            case SIGNATURES -> Members.writeSignatures(
+                    channel, readClass(channel), channel.readInt(), (String) channel.read());
+            case LINK -> answerWord(
+                    channel, Target.link(channel.readInt(), channel.readInt(), (String) channel.read()));
             case CONVERT -> result(channel.read(), channel);
             case WRAP -> {
                 Object object = channel.read();

@@ -46,14 +46,22 @@ final class StandInWriter {
         for (Class<?> owner : owners) {
             for (Method method : Members.methods(owner)) {
                 int modifiers = method.getModifiers();
-                if (Modifier.isStatic(modifiers) || !Modifier.isPublic(modifiers) && (!Modifier.isProtected(modifiers) || owner == Facet.class)) {
+                if (Modifier.isStatic(modifiers)
+                        || !Modifier.isPublic(modifiers)
+                                && (!Modifier.isProtected(modifiers) || owner == Facet.class)) {
                     continue;
                 }
                 String key = method.getName() + descriptor(method.getReturnType(), method.getParameterTypes());
                 Method known = methods.get(key);
-                if (known == null || owner.isInterface() && (known.getDeclaringClass().isAssignableFrom(owner)
-                        && known.getDeclaringClass().isInterface() || !Modifier.isPublic(known.getModifiers()))
-                        || known.isBridge() && !owner.isInterface() && !Modifier.isPublic(owner.getModifiers()) && !Modifier.isAbstract(modifiers)) {
+                if (known == null
+                        || owner.isInterface()
+                                && (known.getDeclaringClass().isAssignableFrom(owner)
+                                                && known.getDeclaringClass().isInterface()
+                                        || !Modifier.isPublic(known.getModifiers()))
+                        || known.isBridge()
+                                && !owner.isInterface()
+                                && !Modifier.isPublic(owner.getModifiers())
+                                && !Modifier.isAbstract(modifiers)) {
                     methods.put(key, method);
                 }
             }
@@ -83,7 +91,11 @@ final class StandInWriter {
         int[] overridden = (int[]) wire.read();
         file = new ClassFile(name, parent, all.toArray(NONE));
         if (parent == Facet.class) {
-            file.code().load(0).load(1).invoke(INVOKESPECIAL, parent, "<init>", void.class, RUBY).end(Modifier.PUBLIC, "<init>", void.class, RUBY, 0);
+            file.code()
+                    .load(0)
+                    .load(1)
+                    .invoke(INVOKESPECIAL, parent, "<init>", void.class, RUBY)
+                    .end(Modifier.PUBLIC, "<init>", void.class, RUBY, 0);
             writeFactory(file);
         } else {
             writeSubclass();
@@ -99,26 +111,46 @@ final class StandInWriter {
     }
 
     static void writeFactory(ClassFile file) {
-        file.code().typed(NEW, file.name).op(DUP).load(1).constructOwn(RUBY).end(Modifier.PROTECTED | SYNTHETIC, "standFor", Facet.class, RUBY, 0);
+        file.code()
+                .typed(NEW, file.name)
+                .op(DUP)
+                .load(1)
+                .constructOwn(RUBY)
+                .end(Modifier.PROTECTED | SYNTHETIC, "standFor", Facet.class, RUBY, 0);
     }
 
     static void makePrototype(Class<?> facet) throws ReflectiveOperationException {
         Type.of(facet).prototype = (Facet) facet.getConstructor(RUBY).newInstance((Object) null);
     }
 
-    /** Each constructor takes the Ruby object first, and stores it before the parent's constructor can call an override. */
+    /**
+     * Each constructor takes the Ruby object first, and stores it before the parent's constructor can call an override.
+     */
     private void writeSubclass() {
         file.field(Modifier.PRIVATE | Modifier.TRANSIENT | SYNTHETIC, FIELD, RubyObject.class);
-        file.code().load(0).access(GETFIELD, file.name, FIELD, RubyObject.class).end(Modifier.PUBLIC | SYNTHETIC, "rubyObject", RubyObject.class, NONE, 0);
+        file.code()
+                .load(0)
+                .access(GETFIELD, file.name, FIELD, RubyObject.class)
+                .end(Modifier.PUBLIC | SYNTHETIC, "rubyObject", RubyObject.class, NONE, 0);
         for (Constructor<?> constructor : parent.getDeclaredConstructors()) {
             if ((constructor.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED)) != 0) {
                 Class<?>[] inherited = constructor.getParameterTypes();
                 Class<?>[] parameters = Arrays.copyOf(RUBY, inherited.length + 1);
                 System.arraycopy(inherited, 0, parameters, 1, inherited.length);
-                file.code().load(0).load(1).invoke(INVOKEVIRTUAL, RubyObject.class, "unbound", RubyObject.class)
-                    .access(PUTFIELD, file.name, FIELD, RubyObject.class)
-                    .load(0).loadAll(inherited, 2).invoke(INVOKESPECIAL, parent, "<init>", void.class, inherited)
-                    .end(Modifier.PUBLIC | (constructor.isVarArgs() ? VARARGS : 0), "<init>", void.class, parameters, 0);
+                file.code()
+                        .load(0)
+                        .load(1)
+                        .invoke(INVOKEVIRTUAL, RubyObject.class, "unbound", RubyObject.class)
+                        .access(PUTFIELD, file.name, FIELD, RubyObject.class)
+                        .load(0)
+                        .loadAll(inherited, 2)
+                        .invoke(INVOKESPECIAL, parent, "<init>", void.class, inherited)
+                        .end(
+                                Modifier.PUBLIC | (constructor.isVarArgs() ? VARARGS : 0),
+                                "<init>",
+                                void.class,
+                                parameters,
+                                0);
             }
         }
     }
@@ -133,11 +165,18 @@ final class StandInWriter {
         } else {
             code.access(GETFIELD, file.name, FIELD, RubyObject.class);
         }
-        code.load(0).invoke(INVOKESTATIC, Channel.class, "callback", Channel.class, RubyObject.class, Object.class).store(channel);
+        code.load(0)
+                .invoke(INVOKESTATIC, Channel.class, "callback", Channel.class, RubyObject.class, Object.class)
+                .store(channel);
         int slot = 1;
         for (Class<?> parameter : parameters) {
             code.load(channel).load(parameter, slot);
-            code.invoke(INVOKEVIRTUAL, Wire.class, "write", void.class, parameter == boolean.class ? parameter : code.widen(parameter));
+            code.invoke(
+                    INVOKEVIRTUAL,
+                    Wire.class,
+                    "write",
+                    void.class,
+                    parameter == boolean.class ? parameter : code.widen(parameter));
             slot += slots(parameter);
         }
         code.load(channel).push(member).invoke(INVOKEVIRTUAL, Channel.class, "call", void.class, int.class);
@@ -150,15 +189,21 @@ final class StandInWriter {
             slot += slots(parameter);
         }
         if (!result.isPrimitive()) {
-            code.load(channel).push(0).invoke(INVOKEVIRTUAL, Wire.class, "value", Object.class, int.class).cast(result);
+            code.load(channel)
+                    .push(0)
+                    .invoke(INVOKEVIRTUAL, Wire.class, "value", Object.class, int.class)
+                    .cast(result);
         } else if (result != void.class) {
             code.load(channel).readPrimitive(result, 0);
         }
         code.end(Modifier.PUBLIC | (method.isVarArgs() ? VARARGS : 0), method.getName(), result, parameters, 0);
 
         if (!Modifier.isAbstract(method.getModifiers())) {
-            file.code().load(0).loadAll(parameters, 1).invoke(INVOKESPECIAL, provider(method), method.getName(), result, parameters)
-                .end(Modifier.PUBLIC | SYNTHETIC, SUPER + method.getName(), result, parameters, 0);
+            file.code()
+                    .load(0)
+                    .loadAll(parameters, 1)
+                    .invoke(INVOKESPECIAL, provider(method), method.getName(), result, parameters)
+                    .end(Modifier.PUBLIC | SYNTHETIC, SUPER + method.getName(), result, parameters, 0);
         }
     }
 

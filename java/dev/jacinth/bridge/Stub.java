@@ -8,6 +8,7 @@ import java.util.Arrays;
 abstract class Stub {
     /** Read without a lock: Ruby sends a number only after the reply that gave it. */
     static Stub[] table = Service.all();
+
     private static int count = FIRST_TARGET;
 
     /** Gives the reply. */

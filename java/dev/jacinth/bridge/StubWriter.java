@@ -12,17 +12,21 @@ import java.util.concurrent.atomic.AtomicInteger;
 final class StubWriter {
     private static final AtomicInteger COUNT = new AtomicInteger();
     private static final String FORMS = "ZBCSIJFD";
-    private static final Class<?>[] PRIMITIVES =
-        {boolean.class, byte.class, char.class, short.class, int.class, long.class, float.class, double.class};
-    private static final Class<?>[] BOXES =
-        {Boolean.class, Byte.class, Character.class, Short.class, Integer.class, Long.class, Float.class, Double.class};
+    private static final Class<?>[] PRIMITIVES = {
+        boolean.class, byte.class, char.class, short.class, int.class, long.class, float.class, double.class
+    };
+    private static final Class<?>[] BOXES = {
+        Boolean.class, Byte.class, Character.class, Short.class, Integer.class, Long.class, Float.class, Double.class
+    };
 
     private StubWriter() {}
 
     /** Whether a class of the runtime's loader may use the member, and means the same classes by their names. */
     static boolean canCall(Target target) {
-        boolean can = target.kind != SUPER_METHOD && Members.isPublic(target.member)
-            && isNameable(target.member.getDeclaringClass()) && isVisible(target.resultType());
+        boolean can = target.kind != SUPER_METHOD
+                && Members.isPublic(target.member)
+                && isNameable(target.member.getDeclaringClass())
+                && isVisible(target.resultType());
         for (Class<?> parameter : Members.parameters(target.member, target.kind)) {
             can &= isNameable(parameter);
         }
@@ -60,7 +64,11 @@ final class StubWriter {
             argument(code, parameter, target.forms, index++);
         }
         if (member instanceof Field field) {
-            code.access((hasReceiver ? GETFIELD : GETSTATIC) + (target.kind == SETTER ? 1 : 0), internal(owner), field.getName(), field.getType());
+            code.access(
+                    (hasReceiver ? GETFIELD : GETSTATIC) + (target.kind == SETTER ? 1 : 0),
+                    internal(owner),
+                    field.getName(),
+                    field.getType());
         } else if (target.kind == CONSTRUCTOR) {
             code.invoke(INVOKESPECIAL, owner, "<init>", void.class, parameters);
         } else {
@@ -71,14 +79,28 @@ final class StubWriter {
             code.op(LCONST_0);
         }
         Class<?> widened = result == void.class ? long.class : code.widen(result);
-        code.load(1).invoke(INVOKESTATIC, Stub.class, target.kind == CONSTRUCTOR ? "created" : "result", long.class, widened, Channel.class);
+        code.load(1)
+                .invoke(
+                        INVOKESTATIC,
+                        Stub.class,
+                        target.kind == CONSTRUCTOR ? "created" : "result",
+                        long.class,
+                        widened,
+                        Channel.class);
         code.end(0, "call", long.class, new Class<?>[] {Channel.class}, slots(parameters) + 2);
 
         // The class registers an instance of itself, which spares a use of reflection.
-        file.code().load(0).invoke(INVOKESPECIAL, Stub.class, "<init>", void.class).end(Modifier.PRIVATE, "<init>", void.class, new Class<?>[0], 0);
-        file.code().push(target.number).typed(NEW, file.name).op(DUP).constructOwn()
-            .invoke(INVOKESTATIC, Stub.class, "replace", void.class, int.class, Stub.class)
-            .end(Modifier.STATIC, "<clinit>", void.class, new Class<?>[0], 0);
+        file.code()
+                .load(0)
+                .invoke(INVOKESPECIAL, Stub.class, "<init>", void.class)
+                .end(Modifier.PRIVATE, "<init>", void.class, new Class<?>[0], 0);
+        file.code()
+                .push(target.number)
+                .typed(NEW, file.name)
+                .op(DUP)
+                .constructOwn()
+                .invoke(INVOKESTATIC, Stub.class, "replace", void.class, int.class, Stub.class)
+                .end(Modifier.STATIC, "<clinit>", void.class, new Class<?>[0], 0);
         Class.forName(file.define().getName());
         return Stub.table[target.number];
     }
@@ -87,7 +109,14 @@ final class StubWriter {
         int primitive = FORMS.indexOf(forms.charAt(index));
         code.load(1);
         if (primitive < 0) {
-            code.push(index).invoke(INVOKEVIRTUAL, Wire.class, forms.charAt(index) == 'L' ? "object" : "value", Object.class, int.class).cast(type);
+            code.push(index)
+                    .invoke(
+                            INVOKEVIRTUAL,
+                            Wire.class,
+                            forms.charAt(index) == 'L' ? "object" : "value",
+                            Object.class,
+                            int.class)
+                    .cast(type);
             return;
         }
         code.readPrimitive(PRIMITIVES[primitive], index);

@@ -37,7 +37,8 @@ public final class Support {
         if (jar == null) {
             return Channel.LOADER.getResource(name);
         }
-        try (URLClassLoader loader = new URLClassLoader(new URL[] {new File(jar).toURI().toURL()}, null)) {
+        try (URLClassLoader loader =
+                new URLClassLoader(new URL[] {new File(jar).toURI().toURL()}, null)) {
             return loader.findResource(name);
         }
     }
@@ -67,7 +68,9 @@ public final class Support {
 
     /** Some elements, or null for a subclass, whose iterator may differ. */
     public static Object batch(ArrayList<?> list, int start, int count) {
-        return list.getClass() != ArrayList.class ? null : contents(list.subList(start, Math.min(list.size(), start + count)));
+        return list.getClass() != ArrayList.class
+                ? null
+                : contents(list.subList(start, Math.min(list.size(), start + count)));
     }
 
     /** Moves an iterator past the elements that came in batches; says whether it has more to give. */
@@ -113,7 +116,10 @@ public final class Support {
         return copy;
     }
 
-    /** A Ruby Integer crosses as a Long, yet it may have come from any of the narrower boxes: gives the one that is there. */
+    /**
+     * A Ruby Integer crosses as a Long, yet it may have come from any of the narrower boxes: gives the one that is
+     * there.
+     */
     private static Object present(Collection<?> collection, Long number) {
         long value = number;
         Object[] boxes = {number, (int) value, (short) value, (byte) value};
@@ -153,13 +159,18 @@ public final class Support {
     public static Object copy(Object original) throws Throwable {
         Class<?> java = original.getClass();
         try {
-            return original instanceof Cloneable ? java.getMethod("clone").invoke(original)
-                : java.getConstructor(original instanceof Map ? Map.class : Collection.class).newInstance(original);
+            return original instanceof Cloneable
+                    ? java.getMethod("clone").invoke(original)
+                    : java.getConstructor(original instanceof Map ? Map.class : Collection.class)
+                            .newInstance(original);
         } catch (InvocationTargetException wrapper) {
             throw wrapper.getCause();
         } catch (ReflectiveOperationException none) {
-            return original instanceof Map<?, ?> map ? new LinkedHashMap<>(map)
-                : original instanceof Set<?> set ? new LinkedHashSet<>(set) : new ArrayList<>((Collection<?>) original);
+            return original instanceof Map<?, ?> map
+                    ? new LinkedHashMap<>(map)
+                    : original instanceof Set<?> set
+                            ? new LinkedHashSet<>(set)
+                            : new ArrayList<>((Collection<?>) original);
         }
     }
 }

@@ -17,8 +17,11 @@ import java.util.HashMap;
  * that primitive or its box, {@code L} for a handle, and {@code V} for the position of a record.
  */
 final class Target extends Stub {
-    /** The calls before reflection would generate classes of its own, which cost more. Since JDK 18 it does so at once. */
-    private static final int COLD_CALLS = System.getProperty("java.specification.version").equals("17") ? 14 : 0;
+    /**
+     * The calls before reflection would generate classes of its own, which cost more. Since JDK 18 it does so at once.
+     */
+    private static final int COLD_CALLS =
+            System.getProperty("java.specification.version").equals("17") ? 14 : 0;
 
     final Member member;
     final int kind;
@@ -40,13 +43,16 @@ final class Target extends Stub {
     }
 
     Class<?> resultType() {
-        return member instanceof Method method ? method.getReturnType()
-            : kind == GETTER ? ((Field) member).getType() : kind == SETTER ? void.class : Object.class;
+        return member instanceof Method method
+                ? method.getReturnType()
+                : kind == GETTER ? ((Field) member).getType() : kind == SETTER ? void.class : Object.class;
     }
 
     private Object argument(Channel channel, int index) {
         char form = forms.charAt(index);
-        return form == 'L' ? channel.object(index) : form == 'V' ? channel.value(index) : Wire.box(form, channel.word(index));
+        return form == 'L'
+                ? channel.object(index)
+                : form == 'V' ? channel.value(index) : Wire.box(form, channel.word(index));
     }
 
     @Override
@@ -72,12 +78,15 @@ final class Target extends Stub {
 
     private Object invoke(Object receiver, Object[] arguments) throws ReflectiveOperationException {
         switch (kind) {
-            case GETTER: return ((Field) member).get(receiver);
+            case GETTER:
+                return ((Field) member).get(receiver);
             case SETTER:
                 ((Field) member).set(receiver, arguments[0]);
                 return null;
-            case SUPER_METHOD: return superMethod(receiver.getClass()).invoke(receiver, arguments);
-            default: return ((Method) member).invoke(receiver, arguments);
+            case SUPER_METHOD:
+                return superMethod(receiver.getClass()).invoke(receiver, arguments);
+            default:
+                return ((Method) member).invoke(receiver, arguments);
         }
     }
 
@@ -86,7 +95,8 @@ final class Target extends Stub {
         Method found = superMethods.get(generated);
         if (found == null) {
             try {
-                found = generated.getMethod(StandInWriter.SUPER + member.getName(), ((Method) member).getParameterTypes());
+                found = generated.getMethod(
+                        StandInWriter.SUPER + member.getName(), ((Method) member).getParameterTypes());
             } catch (NoSuchMethodException notOverridden) {
                 found = (Method) member;
             }
@@ -102,7 +112,10 @@ final class Target extends Stub {
         if (value instanceof Double || value instanceof Float) {
             return result(((Number) value).doubleValue(), channel);
         }
-        return result(value instanceof Number integer ? integer.longValue()
-            : value instanceof Character letter ? letter.charValue() : Boolean.TRUE.equals(value) ? 1L : 0L, channel);
+        return result(
+                value instanceof Number integer
+                        ? integer.longValue()
+                        : value instanceof Character letter ? letter.charValue() : Boolean.TRUE.equals(value) ? 1L : 0L,
+                channel);
     }
 }

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 public final class Traces {
     /** The class name of a Ruby frame. */
     private static final String RUBY = "RUBY";
+
     private static final String OWN = "dev.jacinth.bridge.";
 
     private Traces() {}
@@ -57,8 +58,15 @@ public final class Traces {
         return frames.length == 0;
     }
 
-    /** Gives a throwable that Ruby has caught its Ruby frames. */
-    public static void complete(Throwable thrown, String[] places) {
+    /** Gives a throwable that Ruby has caught its Ruby frames, and a cause unless it has one. */
+    public static void complete(Throwable thrown, String[] places, Throwable cause) {
+        try {
+            if (cause != null && cause != thrown) {
+                thrown.initCause(cause);
+            }
+        } catch (IllegalStateException alreadySet) {
+            // Its own stands.
+        }
         thrown.setStackTrace(interleave(thrown.getStackTrace(), places, false));
     }
 

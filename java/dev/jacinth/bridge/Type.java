@@ -13,6 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
 final class Type {
     /** A {@code ClassValue} would let the JDK's classes keep a closed runtime's. */
     private static final ConcurrentHashMap<Class<?>, Type> BY_CLASS = new ConcurrentHashMap<>();
+
     private static final Type[] RECENT = new Type[1024];
     private static volatile Type[] table = new Type[256];
     private static int count = 1;
@@ -30,9 +31,15 @@ final class Type {
         this.number = number;
         isArray = java.isArray();
         isConverted = java.getClassLoader() == null
-            ? java == Integer.class || java == Double.class || java == Boolean.class || java == Character.class
-                || java == Float.class || java == Short.class || java == Byte.class || java == BigInteger.class
-            : StandIn.class.isAssignableFrom(java) || java == Bulk.class;
+                ? java == Integer.class
+                        || java == Double.class
+                        || java == Boolean.class
+                        || java == Character.class
+                        || java == Float.class
+                        || java == Short.class
+                        || java == Byte.class
+                        || java == BigInteger.class
+                : StandIn.class.isAssignableFrom(java) || java == Bulk.class;
     }
 
     private static synchronized Type register(Class<?> java) {
@@ -69,15 +76,24 @@ final class Type {
     /** Loads and initialises a class, or gives null if there is none of that name. */
     static Class<?> find(String name) {
         switch (name) {
-            case "boolean": return boolean.class;
-            case "byte": return byte.class;
-            case "char": return char.class;
-            case "short": return short.class;
-            case "int": return int.class;
-            case "long": return long.class;
-            case "float": return float.class;
-            case "double": return double.class;
-            case "void": return void.class;
+            case "boolean":
+                return boolean.class;
+            case "byte":
+                return byte.class;
+            case "char":
+                return char.class;
+            case "short":
+                return short.class;
+            case "int":
+                return int.class;
+            case "long":
+                return long.class;
+            case "float":
+                return float.class;
+            case "double":
+                return double.class;
+            case "void":
+                return void.class;
             default:
         }
         try {
@@ -112,7 +128,9 @@ final class Type {
         Method only = null;
         for (Method method : java.getMethods()) {
             if (Modifier.isAbstract(method.getModifiers()) && !Members.isOfObject(method)) {
-                if (only != null && !(only.getName().equals(method.getName()) && only.getParameterCount() == method.getParameterCount())) {
+                if (only != null
+                        && !(only.getName().equals(method.getName())
+                                && only.getParameterCount() == method.getParameterCount())) {
                     return;
                 }
                 only = method;

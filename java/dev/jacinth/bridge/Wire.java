@@ -20,13 +20,17 @@ public abstract class Wire {
     final Handles handles = new Handles(this);
     /** The one that last went back to Ruby, which is likely to come again on its way outwards. */
     Throwable lastRubyException;
+
     private final ByteBuffer words;
     private ByteBuffer buffer;
     private CharBuffer chars;
     private int at;
     private final byte[] someBytes = new byte[512];
     private final char[] someChars = new char[512];
-    /** A result that names Ruby objects, which must not be reported dead before Ruby has read it. A callback's caller holds its own. */
+    /**
+     * A result that names Ruby objects, which must not be reported dead before Ruby has read it. A callback's caller
+     * holds its own.
+     */
     private Object pinned;
 
     Wire(long vm) {
@@ -37,9 +41,11 @@ public abstract class Wire {
 
     /** Keeps what fits of the contents. */
     final void resize(long capacity) {
-        ByteBuffer resized = capacity > Integer.MAX_VALUE ? null : Channel.resize(vm, (int) Math.max(capacity, INITIAL_CAPACITY));
+        ByteBuffer resized =
+                capacity > Integer.MAX_VALUE ? null : Channel.resize(vm, (int) Math.max(capacity, INITIAL_CAPACITY));
         if (resized == null) {
-            throw new OutOfMemoryError("no room to pass this much data between Ruby and Java; the limit is 2 GB at once");
+            throw new OutOfMemoryError(
+                    "no room to pass this much data between Ruby and Java; the limit is 2 GB at once");
         }
         buffer = resized.order(ByteOrder.nativeOrder());
         chars = buffer.asCharBuffer();
@@ -70,14 +76,22 @@ public abstract class Wire {
 
     static Object box(int descriptor, long bits) {
         switch (descriptor) {
-            case 'J': return bits;
-            case 'I': return (int) bits;
-            case 'D': return Double.longBitsToDouble(bits);
-            case 'Z': return bits != 0;
-            case 'F': return (float) Double.longBitsToDouble(bits);
-            case 'S': return (short) bits;
-            case 'B': return (byte) bits;
-            default: return (char) bits;
+            case 'J':
+                return bits;
+            case 'I':
+                return (int) bits;
+            case 'D':
+                return Double.longBitsToDouble(bits);
+            case 'Z':
+                return bits != 0;
+            case 'F':
+                return (float) Double.longBitsToDouble(bits);
+            case 'S':
+                return (short) bits;
+            case 'B':
+                return (byte) bits;
+            default:
+                return (char) bits;
         }
     }
 
@@ -99,14 +113,22 @@ public abstract class Wire {
         int tag = (int) header;
         int number = (int) (header >> 32);
         switch (tag) {
-            case NULL: return null;
-            case OBJECT: return Handles.get(number);
-            case LATIN_1: return readLatin1(number);
-            case UTF_8: return new String(readBytes(number), 0, number, StandardCharsets.UTF_8);
-            case PEER: return Peers.find(this, number, readLong()).as(readInt(), readInt());
-            case ARRAY: return readArray(Type.numbered(readInt()).java, number);
-            case UTF_16, BIG_INTEGER, CLASS, RAISED, RETHROWN: return readRare(tag, number);
-            default: return box(tag, readLong());
+            case NULL:
+                return null;
+            case OBJECT:
+                return Handles.get(number);
+            case LATIN_1:
+                return readLatin1(number);
+            case UTF_8:
+                return new String(readBytes(number), 0, number, StandardCharsets.UTF_8);
+            case PEER:
+                return Peers.find(this, number, readLong()).as(readInt(), readInt());
+            case ARRAY:
+                return readArray(Type.numbered(readInt()).java, number);
+            case UTF_16, BIG_INTEGER, CLASS, RAISED, RETHROWN:
+                return readRare(tag, number);
+            default:
+                return box(tag, readLong());
         }
     }
 
@@ -118,11 +140,16 @@ public abstract class Wire {
 
     private Object readRare(int tag, int number) {
         switch (tag) {
-            case UTF_16: return new String((char[]) readArray(char.class, number));
-            case BIG_INTEGER: return new BigInteger(readBytes(number), 0, number);
-            case RETHROWN: return lastRubyException;
-            case CLASS: return Type.numbered(number).java;
-            default: return RubyException.of((RubyObject) read(), (String) read(), (Throwable) read(), (String[]) read());
+            case UTF_16:
+                return new String((char[]) readArray(char.class, number));
+            case BIG_INTEGER:
+                return new BigInteger(readBytes(number), 0, number);
+            case RETHROWN:
+                return lastRubyException;
+            case CLASS:
+                return Type.numbered(number).java;
+            default:
+                return RubyException.of((RubyObject) read(), (String) read(), (Throwable) read(), (String[]) read());
         }
     }
 
