@@ -99,7 +99,7 @@ module Java
       when :object then java.lang.Object
       when :big_integer, :big_int then java.math.BigInteger
       when :big_decimal, :decimal then java.math.BigDecimal
-      when Symbol, String then __class_named(type.to_s)
+      when Symbol, String then __find("java.lang.#{type}") || __class_named(type.to_s)
       end or raise TypeError, "#{type.inspect} does not name a Java type"
     end
 

@@ -11,6 +11,8 @@ module Java
     def to_output_stream = Java.__output_stream(self)
     alias to_outputstream to_output_stream
 
+    def to_channel = Java.__helper(:Streams).channel(self)
+
     def __read_for_java(count)
       readpartial(count).to_java_bytes
     rescue EOFError

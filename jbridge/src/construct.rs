@@ -38,6 +38,8 @@ impl Java<'_> {
         }
         let mut overloads = Overloads::new(&parent, CONSTRUCTOR, signatures);
         overloads.receiver = Some(Receiver::Unborn);
+        // `super` passes on the block of a Ruby `initialize`, which is seldom meant for Java.
+        overloads.shuns_block = self.vm.find_method(class, "initialize").is_some_and(|method| method.code().is_some());
         Ok((generated, overloads))
     }
 }

@@ -12,7 +12,7 @@ use crate::channel::Java;
 use crate::protocol::{ARRAY, COLLECT, IDENTIFY};
 use jacinth_runtime::{FastMap, Foreign, OrderedMap, Result, Tracer, Value, Vm};
 use std::cell::{Cell, RefCell};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 #[derive(Default)]
 pub struct Cycles {
@@ -24,6 +24,8 @@ pub struct Cycles {
     /// The size of Ruby's heap when Java last collected for it, and whether it has doubled since.
     settled_size: Cell<usize>,
     has_outgrown: Cell<bool>,
+    /// Until then, collecting for that reason would take more than a fifth of the time.
+    resting_until: Cell<Option<Instant>>,
     /// The count of nodes, and the graph as `Cycles.collect` takes it.
     survey: Cell<Option<(usize, Vec<u32>)>>,
     /// The address of the context that is having Java collect, or zero.
@@ -56,7 +58,8 @@ impl Cycles {
     pub fn note_size(&self, size: usize) -> bool {
         const LEAST: usize = 64 << 20;
         self.settled_size.update(|settled| settled.min(size));
-        self.has_outgrown.set(size > LEAST.max(2 * self.settled_size.get()));
+        let is_rested = || self.resting_until.get().is_none_or(|until| Instant::now() > until);
+        self.has_outgrown.set(size > LEAST.max(2 * self.settled_size.get()) && is_rested());
         self.has_outgrown.get()
     }
 
@@ -98,7 +101,8 @@ impl Cycles {
 impl Java<'_> {
     /// A major collection, after which Java also collects if there may be dead cycles.
     pub fn collect_both_heaps(self) -> Result<()> {
-        let outcome = self.survey_and_collect();
+        let (start, outcome) = (Instant::now(), self.survey_and_collect());
+        self.bridge().cycles.resting_until.set(Some(start + 5 * start.elapsed()));
         self.bridge().cycles.settled_size.set(self.vm.heap.usage().0);
         self.bridge().cycles.has_outgrown.set(false);
         outcome

@@ -32,12 +32,20 @@ pub struct Overloads {
     pub kind: u64,
     pub signatures: Rc<[Signature]>,
     pub receiver: Option<Receiver>,
+    /// A block counts as an argument only if no member does without it.
+    pub shuns_block: bool,
 }
 
 impl Overloads {
     pub fn new(class: &Rc<Type>, kind: u64, signatures: Rc<[Signature]>) -> Overloads {
         let has_receiver = kind != CONSTRUCTOR && signatures.iter().any(|signature| signature.flags & STATIC == 0);
-        Overloads { class: class.clone(), kind, signatures, receiver: has_receiver.then_some(Receiver::Own) }
+        Overloads {
+            class: class.clone(),
+            kind,
+            signatures,
+            receiver: has_receiver.then_some(Receiver::Own),
+            shuns_block: false,
+        }
     }
 
     fn takes(&self, count: usize) -> bool {
@@ -67,7 +75,7 @@ impl Overloads {
         let mut kinds: Vec<_> = args.values().iter().map(|&value| java.kind_of(value)).collect::<Result<_>>()?;
         kinds.extend(
             args.block
-                .filter(|_| self.takes(args.len + 1))
+                .filter(|_| self.takes(args.len + 1) && !(self.shuns_block && self.takes(args.len)))
                 .map(|block| Kind::Callable { arity: block.arity(), is_block: true }),
         );
         for position in (0..kinds.len()).filter(|&position| matches!(kinds[position], Kind::Callable { .. })) {

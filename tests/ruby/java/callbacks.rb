@@ -44,6 +44,23 @@ test 'subclasses override, call super and reach protected methods' do
   assert_equal '[0, 1, 4]', Squares.new(3).to_string
 end
 
+test "a subclass's block is not an argument of the Java constructor" do
+  filled = Class.new(java.util.ArrayList) do
+    def initialize
+      super()
+      add(yield)
+    end
+  end
+  assert_equal [1], filled.new { 1 }.to_a
+end
+
+test 'only raise gives a Java exception the cause $!' do
+  raise 'first'
+rescue RuntimeError => e
+  assert_equal nil, assert_raises(java.lang.NumberFormatException) { java.lang.Long.parse_long('') }.cause
+  assert_equal e, assert_raises(java.io.IOException) { raise java.io.IOException, 'second' }.cause
+end
+
 test 'misuse of a subclass is explained' do
   early = Class.new(java.util.ArrayList) { def initialize = super(size) }
   assert_raises(RuntimeError, /call super/) { early.new }

@@ -51,6 +51,14 @@ test 'arrays' do
   assert_equal '[1.5, 2.0]', java.util.Arrays.to_string([1.5, 2])
 end
 
+test 'streams and Marshal' do
+  assert_equal %w[a b], java.io.BufferedReader.new(java.io.InputStreamReader.new(StringIO.new("a\nb"))).lines.to_a
+  assert_equal ["a\n", 'b'], java.io.ByteArrayInputStream.new("a\nb".to_java_bytes).to_io.readlines
+  assert_equal 'é', StringIO.new.tap { |io| io.to_channel.write(java.nio.ByteBuffer.wrap('é'.to_java_bytes)) }.string
+  assert_equal [1], Marshal.load(Marshal.dump(java.util.ArrayList.new([1]))).to_a
+  assert_raises(TypeError) { Marshal.dump(java.lang.Object.new) }
+end
+
 test 'Ruby collections are live in Java' do
   array = [3, 1, 2]
   java.util.Collections.sort(array)

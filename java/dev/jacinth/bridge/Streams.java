@@ -7,6 +7,11 @@ import java.io.InputStream;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.ByteChannel;
+import java.nio.channels.Channels;
+import java.nio.channels.ReadableByteChannel;
+import java.nio.channels.WritableByteChannel;
 import java.util.Arrays;
 import java.util.Objects;
 
@@ -63,6 +68,32 @@ public final class Streams {
             @Override
             public void close() {
                 ruby.send(Void.class, "close");
+            }
+        };
+    }
+
+    public static ByteChannel channel(Object io) {
+        ReadableByteChannel reader = Channels.newChannel(input(io));
+        WritableByteChannel writer = Channels.newChannel(output(io));
+        return new ByteChannel() {
+            @Override
+            public int read(ByteBuffer into) throws IOException {
+                return reader.read(into);
+            }
+
+            @Override
+            public int write(ByteBuffer from) throws IOException {
+                return writer.write(from);
+            }
+
+            @Override
+            public boolean isOpen() {
+                return writer.isOpen();
+            }
+
+            @Override
+            public void close() throws IOException {
+                writer.close();
             }
         };
     }

@@ -132,6 +132,16 @@ class ExecutableTest {
     }
 
     @Test
+    void blocksThatJavaHasDroppedDoNotFillRubysHeap() throws Exception {
+        assertPrints("true\n", jacinth(Map.of(), "-e", """
+            list = java.util.List.of(1)
+            1500.times { ballast = 'x' * 1_000_000; list.for_each { ballast.size } }
+            GC.start
+            p ObjectSpace.each_object(String).count { |text| text.size == 1_000_000 } < 1400
+            """));
+    }
+
+    @Test
     void theExamplesRun() throws Exception {
         Files.writeString(folder.resolve("a.txt"), "same");
         Files.writeString(folder.resolve("b.txt"), "same");
