@@ -1,13 +1,16 @@
 require_relative '../helper'
 require 'date'
 require 'digest'
+require 'digest/sha2'
 require 'fileutils'
 require 'json'
 require 'open3'
 require 'securerandom'
+require 'stringio'
 require 'strscan'
 require 'tempfile'
 require 'time'
+require 'zlib'
 
 test 'JSON is read' do
   assert_equal({ 'a' => [1, -2500.0, nil, true, 2**70], 'é' => "😀\n" }, JSON.parse('{"a": [1, -2.5e3, null, true, 1180591620717411303424], "\u00e9": "\ud83d\ude00\n"}'))
@@ -74,6 +77,17 @@ test 'Pathname, FileUtils and Tempfile' do
     file.close!
     assert_equal ['c'], Dir.children(root)
   end
+end
+
+test 'Zlib' do
+  assert_equal [0xcbf43926, 0x11e60398], [Zlib.crc32('6789', Zlib.crc32('12345')), Zlib.adler32('Wikipedia')]
+  assert_equal 'abc', Zlib.inflate(['789c4b4c4a0600024d0127'].pack('H*'))
+  packed = Zlib.deflate('ab' * 50_000)
+  assert_equal 'ab' * 50_000, Zlib.inflate(packed)
+  assert_raises(Zlib::BufError) { Zlib.inflate(packed[0..-9]) }
+  io = StringIO.new(''.b)
+  Zlib::GzipWriter.wrap(io) { |gzip| gzip.puts 'é', 'b' }
+  assert_equal ["é\n", "b\n"], Zlib::GzipReader.new(StringIO.new(io.string)).readlines
 end
 
 test 'Open3' do

@@ -27,6 +27,11 @@ test 'a pattern means the same once it is hot' do
   assert_equal cold, cases.map { |pattern, text| pattern.match(text)&.then { |match| [match.begin(0), *match] } }
 end
 
+test 'a scan always moves on' do
+  assert_equal %w[a b c], 'abc'.scan(/(?<=\K.)/).uniq if RUBY_ENGINE == 'jacinth'
+  assert_equal ['', '', ''], 'éb'.scan(//)
+end
+
 test 'patterns are built from others' do
   assert_equal '/(?i-mx:a)|b\.c/', Regexp.union(/a/i, 'b.c').inspect
   assert_equal 'Aé', 'xAé'[/#{/a/i}./]

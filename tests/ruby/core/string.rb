@@ -49,6 +49,7 @@ end
 test 'formatting' do
   assert_equal '  é|é  |-0042|+7|0xff|..f01|101', format('%3s|%-3s|%05d|%+d|%#x|%x|%b', 'é', 'é', -42, 7, 255, -255, 5)
   assert_equal '2.50|1.235e+03|1e-05|100|0.333|0x1.8p+0', format('%.2f|%.3e|%g|%g|%.3f|%a', 2.5, 1234.56, 1e-5, 100, 1 / 3r, 1.5)
+  assert_equal '-2', format('%d', -2.7)
   assert_equal ['1 x', 'b a'], [format('%<a>d %{b}', a: 1, b: :x), '%2$s %1$s' % %w[a b]]
   assert_raises(ArgumentError, 'too few arguments') { format('%d') }
   assert_raises(KeyError, 'key<a> not found') { format('%<a>d', {}) }

@@ -140,7 +140,7 @@ impl Writer<'_> {
                 )?;
                 match &mut self.out[start..] {
                     text if flags.swapcase && matches!(letter, b'p' | b'Z') => text.make_ascii_lowercase(),
-                    text if flags.upcase || flags.swapcase => text.make_ascii_uppercase(),
+                    text if flags.upcase || (flags.swapcase && letter != b'c') => text.make_ascii_uppercase(),
                     _ => {}
                 }
                 self.pad(start, flags.width.unwrap_or(0), flags.padding.unwrap_or(b'_'));

@@ -1,8 +1,16 @@
 //! The hash functions behind `require 'digest'`.
 
+use crate::objects::{provide_feature, require};
 use jacinth_runtime::{Data, Encoding, Result, Str, Trace, Tracer, Vm, ruby_class};
 use sha2::digest::DynDigest;
 use std::cell::RefCell;
+
+pub(super) fn define(vm: &Vm) {
+    Digests::define(vm);
+    for part in ["digest/md5", "digest/sha1", "digest/sha2"] {
+        provide_feature(vm, part, |vm| require(vm, "digest".as_ref()).map(drop));
+    }
+}
 
 struct Hasher(RefCell<Box<dyn DynDigest>>);
 

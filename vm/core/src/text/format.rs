@@ -203,7 +203,7 @@ impl Formatter<'_> {
             b'f' | b'e' | b'E' | b'g' | b'G' | b'a' | b'A' => self.float(spec, letter, strict_float(vm, value)?),
             _ => {
                 let number = match value.as_float() {
-                    Some(number) => float_to_integer(vm, number.floor())?,
+                    Some(number) => float_to_integer(vm, number)?,
                     None if value.as_fixnum().is_some() => value,
                     None => strict_integer(vm, value, None)?,
                 };
@@ -375,6 +375,8 @@ fn hexadecimal(number: f64, precision: Option<usize>, needs_point: bool) -> Digi
     let (fraction, exponent) = if number == 0.0 { (0.0, 1) } else { libm::frexp(number) };
     let places = precision.unwrap_or(13).min(13);
     let mantissa = libm::scalbn(fraction, 4 * places as i32 + 1).round_ties_even() as u64;
+    let carry = mantissa >> (4 * places + 1);
+    let (mantissa, exponent) = (mantissa >> carry, exponent + carry as i32);
     let mut digits: Digits = format!("{mantissa:00$x}", places + 1).as_bytes().into();
     digits.insert(1, b'.');
     digits.resize(digits.len().max(precision.unwrap_or(0) + 2), b'0');

@@ -1,5 +1,6 @@
 //! String, Symbol, Regexp, Encoding and formatting.
 
+mod compression;
 mod digest;
 mod encoding;
 mod escape;
@@ -33,7 +34,8 @@ pub(crate) fn define(vm: &Vm) {
     pack::define(vm);
     scanner::Scanning::define(vm);
     json::define(vm);
-    digest::Digests::define(vm);
+    digest::define(vm);
+    compression::Compressing::define(vm);
     transcode::Transcoding::define(vm);
     vm.core_hooks.get_or_init(|| CoreHooks {
         regexp: |vm, source, options| Ok(regexp::Regexp::new(vm, source, options)?.value().freeze()),

@@ -86,6 +86,13 @@ fn convert_chars(vm: &Vm, text: Str, change: Change, rules: Rules) -> Result<Str
     Str::check_len(vm, text.len() * 3)?;
     let (encoding, out) = (text.encoding(), Str::with_capacity(vm, text.len(), text.encoding()));
     for bytes in encoding.chars(text.bytes()) {
+        if let (&[byte @ ..0x80], Change::Up | Change::Down, false) = (bytes, change, rules == Rules::Turkic) {
+            out.append_bytes(
+                vm,
+                &[if change == Change::Up { byte.to_ascii_uppercase() } else { byte.to_ascii_lowercase() }],
+            );
+            continue;
+        }
         let character = encoding.decode(bytes).and_then(|(code, _)| char::from_u32(code));
         let Some(character) = character.filter(|character| rules != Rules::Ascii || character.is_ascii()) else {
             out.append_bytes(vm, bytes);

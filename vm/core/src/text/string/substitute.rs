@@ -66,7 +66,8 @@ impl Matches {
             }
         };
         Ok(found.then(|| whole(&self.spans)).inspect(|range| {
-            let step = if range.is_empty() {
+            // `\K` in a look-behind can give a match that lies wholly before the place where the search began.
+            let step = if range.is_empty() || range.end == self.from {
                 self.text.encoding().char_len(&self.text.bytes()[range.end..]).max(1)
             } else {
                 0

@@ -14,7 +14,9 @@ fn step_alphanumeric(codes: &mut Codes, is_unicode: bool) -> bool {
     let mut carry: Option<(usize, char)> = None;
     for index in (0..codes.len()).rev() {
         let Some(letter) = as_letter(codes[index]) else { continue };
-        if carry.is_some_and(|(at, carried)| at > index + 1 && carried.is_ascii_digit() != letter.is_ascii_digit()) {
+        if carry.is_some_and(|(at, carried)| {
+            at > index + 1 && letter.is_ascii() && carried.is_ascii_digit() != letter.is_ascii_digit()
+        }) {
             break;
         }
         let (restart, carried) = match letter {
