@@ -361,7 +361,7 @@ impl Heap {
                         self.memory.discard(index as usize * BLOCK_SIZE, count * BLOCK_SIZE);
                     }
                 } else if let Usage::Small { space, class } = usage
-                    && live <= BLOCK_SIZE * 3 / 4
+                    && is_worth_reusing(if major { 0 } else { before }, live)
                 {
                     supplies[space as usize][class.index()].partly_free.push(index);
                 }
@@ -374,6 +374,12 @@ impl Heap {
         self.young_bytes.set(0);
         self.nursery.set(MIN_NURSERY.max(rescanned * 2).max(old_bytes / 8));
     }
+}
+
+/// The gaps of a well-filled block make short runs, which are slow to allocate from. They are offered after a major
+/// collection, and again only while they fill up.
+fn is_worth_reusing(live_before: usize, live: usize) -> bool {
+    live <= BLOCK_SIZE / 16 || (live <= BLOCK_SIZE * 3 / 4 && live - live_before >= BLOCK_SIZE / 32)
 }
 
 #[cfg(test)]
