@@ -7,4 +7,5 @@ end
 test 'source nested beyond the limit is refused' do
   assert_raises(SyntaxError) { eval('[' * 100_000 + ']' * 100_000) }
   assert_raises(SyntaxError) { eval('1' + '+1' * 100_000) }
+  assert_raises(SyntaxError) { eval('a' + '||a' * 20_000) }
 end

@@ -110,7 +110,30 @@ impl Facts {
     }
 }
 
+/// Prism limits the depth of what it parses by recursion. These nodes can be chained without that.
+macro_rules! bounded {
+    ($($visit:ident($node:ident)),*) => {$(
+        fn $visit(&mut self, node: &prism::$node<'pr>) {
+            if !self.too_deep {
+                prism::$visit(self, node);
+            }
+        }
+    )*};
+}
+
 impl<'pr> Visit<'pr> for Facts {
+    bounded!(
+        visit_and_node(AndNode),
+        visit_or_node(OrNode),
+        visit_if_node(IfNode),
+        visit_unless_node(UnlessNode),
+        visit_while_node(WhileNode),
+        visit_until_node(UntilNode),
+        visit_rescue_modifier_node(RescueModifierNode),
+        visit_constant_path_node(ConstantPathNode),
+        visit_alternation_pattern_node(AlternationPatternNode)
+    );
+
     fn visit_branch_node_enter(&mut self, node: Node<'pr>) {
         self.depth += 1;
         self.too_deep |= self.depth > MAX_DEPTH;
