@@ -23,6 +23,7 @@ test 'JSON is written' do
   custom = Class.new { def to_json(*options) = { n: [1] }.to_json(*options) }.new
   assert_equal '{"a":"\"é\u0001","1":[null,1.5,"b"]}', JSON.generate(a: "\"é\1", 1 => [nil, 1.5, :b])
   assert_equal %([\n  {},\n  {\n    "n": [\n      1\n    ]\n  }\n]), JSON.pretty_generate([{}, custom])
+  assert_equal '[1e+20,0.00001,1.5e-10,2.0]', [1e20, 1e-5, 1.5e-10, 2.0].to_json
   assert_raises(JSON::GeneratorError) { JSON.generate([Float::NAN]) }
 end
 

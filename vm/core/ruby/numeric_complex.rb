@@ -9,8 +9,8 @@ class Complex
     def polar(length, angle = 0)
       length, angle = __real(length), __real(angle)
       return __new(length, 0) if angle.eql?(0) || length.eql?(0)
-      return __new(-length, 0) if angle == Math::PI
-      return __new(0, length) if angle == Math::PI / 2
+      return __new(-length, 0.0) if angle == Math::PI
+      return __new(0.0, length) if angle == Math::PI / 2
 
       __new(length * Math.cos(angle), length * Math.sin(angle))
     end

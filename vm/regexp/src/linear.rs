@@ -9,6 +9,8 @@ use std::cell::{OnceCell, RefCell};
 
 pub(crate) struct Linear {
     hir: Hir,
+    /// Whether the pattern may have `\Z`.
+    has_loose_end: bool,
     quick: Option<Quick>,
     /// Built when the quick matcher first gives up.
     automaton: OnceCell<Option<Automaton>>,
@@ -35,6 +37,7 @@ impl Linear {
         let hir = parser.parse(&pattern).ok()?;
         let is_faithful = !has_empty_loop(&hir) && hir.properties().explicit_captures_len() == groups;
         is_faithful.then(|| Linear {
+            has_loose_end: source.windows(2).any(|pair| pair == br"\Z"),
             quick: if for_ascii { Quick::new(&hir) } else { None },
             hir,
             automaton: OnceCell::new(),
@@ -44,6 +47,9 @@ impl Linear {
     /// `None` where the answer might not be Ruby's.
     #[inline]
     pub fn search(&self, text: &[u8], search: Search, spans: &mut Spans) -> Option<bool> {
+        if self.has_loose_end && text.last() == Some(&b'\n') {
+            return None;
+        }
         match self.quick.as_ref().map_or(Err(search.from), |quick| quick.search(text, search, spans)) {
             Ok(found) => Some(found),
             Err(from) => self.automaton.get_or_init(|| Automaton::new(&self.hir)).as_ref()?.search(

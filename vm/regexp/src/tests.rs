@@ -47,7 +47,7 @@ fn a_stalled_search_ends_in_the_linear_engine() {
 
 #[test]
 fn the_engines_agree_on_generated_patterns() {
-    let parts: Vec<_> = r"a b A é . \w \W \s \d \b ^ $ \A \z [a-c] [^a] [\w-] [^\s\d] [a-] [[:upper:]] (a|ab) (b*) (?i:a) (?<n>.) (?m:.) (?:a|(b)) | * + ? *? +? {2} {1,2} {,2}".split(' ').collect();
+    let parts: Vec<_> = r"a b A é . \w \W \s \d \b ^ $ \A \z \Z [a-c] [^a] [\w-] [^\s\d] [a-] [[:upper:]] (a|ab) (b*) (?i:a) (?<n>.) (?m:.) (?:a|(b)) | * + ? *? +? {2} {1,2} {,2}".split(' ').collect();
     let letters = ["a", "b", "A", "é", " ", "\n", "1", "-"];
     let mut state = 7u64;
     let mut below = |limit: usize| {

@@ -186,6 +186,8 @@ impl Translator<'_> {
                     let anchor = self.next()?;
                     self.out.extend(['\\', anchor]);
                 }
+                // The two differ only before a final newline, and such text is left to the other engine.
+                '\\' if self.skip("Z") => self.out += r"\z",
                 '\\' => self.escape()?,
                 _ => self.literal(next)?,
             }

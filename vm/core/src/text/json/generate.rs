@@ -43,10 +43,7 @@ impl Generator<'_> {
         if let Some(number) = value.as_integer() {
             with_integer_text(number, 10, |digits| self.put(digits))
         } else if let Some(number) = value.as_float() {
-            with_float_text(number, |text| match number.is_finite() || self.allow_nan {
-                true => self.put(text.as_bytes()),
-                false => Err(error(self.vm, "GeneratorError", &format!("{text} not allowed in JSON"))),
-            })
+            self.float(number)
         } else if let Some(array) = value.as_array() {
             self.nest(*b"[]", self.array_newline, depth, array.iter(), |item| self.value(item, depth + 1))
         } else if let Some(table) = value.as_hash() {
@@ -63,6 +60,18 @@ impl Generator<'_> {
                 _ => self.string(value),
             }
         }
+    }
+
+    /// Plain decimals reach further down than in `Float#to_s`, and a mantissa needs no point.
+    fn float(&self, number: f64) -> Result<()> {
+        with_float_text(number, |text| match number.abs() {
+            _ if !number.is_finite() && !self.allow_nan => {
+                Err(error(self.vm, "GeneratorError", &format!("{text} not allowed in JSON")))
+            }
+            1e-9..1e-4 => self.put(number.to_string().as_bytes()),
+            _ if text.contains('e') => self.put(text.replace(".0e", "e").as_bytes()),
+            _ => self.put(text.as_bytes()),
+        })
     }
 
     #[inline]
