@@ -36,7 +36,8 @@ test 'options convert newlines and characters' do
 end
 
 test 'paths and patterns' do
-  assert_equal ['a.tar', '.gz', '/x', '/b', 'a/b'], [File.basename('/x/a.tar.gz', '.*'), File.extname('a.tar.gz'), File.dirname('/x/y/'), File.expand_path('../b', '/a'), File.join('a/', '/b')]
+  assert_equal ['a.tar', '.gz', '/x', '/b', 'a/b'], [File.basename('/x/a.tar.gz', '.*'), File.extname('a.tar.gz'),
+               File.dirname('/x/y/'), File.expand_path('../b', '/a'), File.join('a/', '/b')]
   Dir.mktmpdir do |directory|
     Dir.mkdir("#{directory}/d")
     %w[a.rb .b.rb d/c.rb d/e.txt].each { |name| File.write("#{directory}/#{name}", '') }

@@ -15,7 +15,9 @@ require 'zlib'
 test 'JSON is read' do
   assert_equal({ 'a' => [1, -2500.0, nil, true, 2**70], 'é' => "😀\n" }, JSON.parse('{"a": [1, -2.5e3, null, true, 1180591620717411303424], "\u00e9": "\ud83d\ude00\n"}'))
   assert_equal [{ a: 1 }, { a: 2 }], JSON.parse('[{"a":1},{"a":2}]', symbolize_names: true)
-  ['', '[1,]', '{"a" 1}', '01', '"a', '[] x', 'NaN'].each { |text| assert_raises(JSON::ParserError) { JSON.parse(text) } }
+  ['', '[1,]', '{"a" 1}', '01', '"a', '[] x', 'NaN'].each do |text|
+    assert_raises(JSON::ParserError) { JSON.parse(text) }
+  end
   assert_raises(JSON::NestingError) { JSON.parse('[' * 200) }
 end
 
@@ -62,7 +64,8 @@ test 'times from text' do
 end
 
 test 'Pathname, FileUtils and Tempfile' do
-  assert_equal %w[/a/c ../b/c a/c], [Pathname('/a/b') + '../c', Pathname('/a/b/c').relative_path_from('/a/d'), Pathname('a/./b/../c').cleanpath].map(&:to_s)
+  assert_equal %w[/a/c ../b/c a/c], [Pathname('/a/b') + '../c', Pathname('/a/b/c').relative_path_from('/a/d'),
+               Pathname('a/./b/../c').cleanpath].map(&:to_s)
   Dir.mktmpdir do |directory|
     root = Pathname(directory)
     FileUtils.mkdir_p(root / 'a/b')

@@ -31,7 +31,8 @@ test 'rounding' do
 end
 
 test 'floats print in their shortest form' do
-  assert_equal %w[0.1 100.0 1.0e+16 0.0001 1.0e-05 -0.0 1.5e+300], [0.1, 1e2, 1e16, 1e-4, 1e-5, -0.0, 1.5e300].map(&:to_s)
+  assert_equal %w[0.1 100.0 1.0e+16 0.0001 1.0e-05 -0.0 1.5e+300], [0.1, 1e2, 1e16, 1e-4, 1e-5, -0.0,
+               1.5e300].map(&:to_s)
 end
 
 test 'reading numbers' do
@@ -51,6 +52,7 @@ test 'fractions and complex numbers' do
   assert_equal '(5/6)', (1 / 2r + Rational('1/3')).inspect
   assert_equal [1 / 8r, 3 / 10r, 157 / 50r], [2**-3, 0.3.rationalize, (22 / 7r).round(2)]
   assert_equal '(-5+10i)', ((1 + 2i) * (3 + 4i)).inspect
+  assert_equal [Complex(-11, -2), Complex(-7, -24)], [(1 + 2i)**3, (1 + 2i)**4]
   assert_equal Complex(1, -2.5), Complex('1-2.5i')
 end
 

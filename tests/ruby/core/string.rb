@@ -35,7 +35,8 @@ end
 
 test 'case, sets and padding' do
   assert_equal %w[STRASSE Élan éA], ['straße'.upcase, 'éLAN'.capitalize, 'Éa'.swapcase]
-  assert_equal ['hippo', '*e**o', 'he', 'helo', 3], ['hello'.tr('el', 'ip'), 'hello'.tr('^aeiou', '*'), 'hello'.delete('l-o'), 'hello'.squeeze, 'hello'.count('lo')]
+  assert_equal ['hippo', '*e**o', 'he', 'helo', 3], ['hello'.tr('el', 'ip'), 'hello'.tr('^aeiou', '*'),
+               'hello'.delete('l-o'), 'hello'.squeeze, 'hello'.count('lo')]
   assert_equal ['-=é-=-', '007', 'a'], ['é'.center(6, '-='), '7'.rjust(3, '0'), "\t a\0".strip]
   assert_equal %w[ba AAa 2.0 100], %w[az Zz 1.9 99].map(&:succ)
 end
@@ -48,7 +49,8 @@ end
 
 test 'formatting' do
   assert_equal '  é|é  |-0042|+7|0xff|..f01|101', format('%3s|%-3s|%05d|%+d|%#x|%x|%b', 'é', 'é', -42, 7, 255, -255, 5)
-  assert_equal '2.50|1.235e+03|1e-05|100|0.333|0x1.8p+0', format('%.2f|%.3e|%g|%g|%.3f|%a', 2.5, 1234.56, 1e-5, 100, 1 / 3r, 1.5)
+  assert_equal '2.50|1.235e+03|1e-05|100|0.333|0x1.8p+0', format('%.2f|%.3e|%g|%g|%.3f|%a', 2.5, 1234.56, 1e-5, 100,
+               1 / 3r, 1.5)
   assert_equal '-2', format('%d', -2.7)
   assert_equal ['1 x', 'b a'], [format('%<a>d %{b}', a: 1, b: :x), '%2$s %1$s' % %w[a b]]
   assert_raises(ArgumentError, 'too few arguments') { format('%d') }
@@ -58,11 +60,13 @@ end
 test 'packing' do
   assert_equal "\x00\x01\xFE\xFFab \x40\x00\x00\x00".b, [1, -2, 'ab', 2.0].pack('ns<A3g')
   assert_equal [1, -2, 'ab', nil], "\x00\x01\xFE\xFFab ".unpack('ns<A3C')
-  assert_equal ['é', "aGk=\n", 'hi', '6869'], [[233].pack('U'), ['hi'].pack('m'), 'aGk='.unpack1('m'), 'hi'.unpack1('H*')]
+  assert_equal ['é', "aGk=\n", 'hi', '6869'], [[233].pack('U'), ['hi'].pack('m'), 'aGk='.unpack1('m'),
+               'hi'.unpack1('H*')]
 end
 
 test 'encodings' do
-  assert_equal [[0xe9], [0x80], [0xe9, 0]], ['é'.encode('ISO-8859-1'), '€'.encode('CP1252'), 'é'.encode('UTF-16LE')].map(&:bytes)
+  assert_equal [[0xe9], [0x80], [0xe9, 0]], ['é'.encode('ISO-8859-1'), '€'.encode('CP1252'),
+               'é'.encode('UTF-16LE')].map(&:bytes)
   assert_equal ['?', "a\uFFFDb"], ['é'.encode('US-ASCII', undef: :replace), "a\xE6\x97b".scrub]
   assert_raises(Encoding::UndefinedConversionError, 'U+00E9 from UTF-8 to US-ASCII') { 'é'.encode('US-ASCII') }
   assert_raises(Encoding::CompatibilityError) { 'é' + "\xFF".b }

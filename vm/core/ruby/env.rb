@@ -70,7 +70,9 @@ class << ENV
 
   def update(*others)
     others.each do |other|
-      other.to_hash.each { |name, value| self[name] = block_given? && key?(name) ? yield(name, self[name], value) : value }
+      other.to_hash.each do |name, value|
+        self[name] = block_given? && key?(name) ? yield(name, self[name], value) : value
+      end
     end
     self
   end

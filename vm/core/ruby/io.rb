@@ -11,7 +11,10 @@ class IO
   class << self
     def for_fd(...) = new(...)
     def try_convert(object) = IO === object ? object : (object.to_io if object.respond_to?(:to_io))
-    def sysopen(path, mode = 'r', permissions = 0o666) = Primitive.io_open(path, __flags(mode || 'r'), permissions || 0o666)
+
+    def sysopen(path, mode = 'r', permissions = 0o666)
+      Primitive.io_open(path, __flags(mode || 'r'), permissions || 0o666)
+    end
 
     def open(*arguments, **options)
       io = new(*arguments, **options)
@@ -26,7 +29,9 @@ class IO
 
     def pipe(external = nil, internal = nil, **options)
       reader, writer = Primitive.io_pipe.map { |fd| allocate.__attach(fd, nil, options) }
-      reader.set_encoding(String === external ? external.sub(/\Abom\|/i, '') : external, internal, **options) if external
+      if external
+        reader.set_encoding(String === external ? external.sub(/\Abom\|/i, '') : external, internal, **options)
+      end
       writer.sync = true
       return reader, writer unless block_given?
 
@@ -100,7 +105,9 @@ class IO
       File.open(File.path(path), *open_args.grep_v(Hash), **open_args.grep(Hash).first, &)
     end
 
-    def __path?(object) = !(IO === object) && (object.respond_to?(:to_str) || (object.respond_to?(:to_path) && !object.respond_to?(:to_io)))
+    def __path?(object)
+      !(IO === object) && (object.respond_to?(:to_str) || (object.respond_to?(:to_path) && !object.respond_to?(:to_io)))
+    end
 
     # The flags of `open(2)` for a mode such as `r+b`.
     def __flags(mode)
@@ -151,7 +158,8 @@ class IO
   end
 
   def set_encoding(external, internal = nil, **options)
-    @conversion = options.slice(:invalid, :undef, :replace, :fallback, :xml, :newline, :crlf_newline, :cr_newline, :universal_newline)
+    @conversion = options.slice(:invalid, :undef, :replace, :fallback, :xml, :newline, :crlf_newline, :cr_newline,
+      :universal_newline)
     external, internal = external.split(':', 2) if String === external && !internal
     marked = String === external && external[0, 4].casecmp?('bom|')
     external = external[4..] if marked
@@ -205,7 +213,8 @@ class IO
       Primitive.io_duplicate(self, io)
       @path = io.path
     else
-      File.open(target, mode || options.delete(:mode) || (Primitive.io_allows(self, false) ? 'r' : 'w'), **options) { |file| reopen(file) }
+      mode ||= options.delete(:mode) || (Primitive.io_allows(self, false) ? 'r' : 'w')
+      File.open(target, mode, **options) { |file| reopen(file) }
     end
     self
   end
@@ -214,11 +223,14 @@ class IO
   def sysseek(offset, whence = SEEK_SET) = seek(offset, whence) && pos
 
   def write_nonblock(text, exception: true)
-    Primitive.io_write_raw(self, "#{text}", false) || (exception ? raise(EAGAINWaitWritable, 'write would block') : :wait_writable)
+    written = Primitive.io_write_raw(self, "#{text}", false)
+    written || (exception ? raise(EAGAINWaitWritable, 'write would block') : :wait_writable)
   end
 
   def read_nonblock(length, buffer = nil, exception: true)
-    return exception ? raise(EAGAINWaitReadable, 'read would block') : :wait_readable unless length == 0 || wait_readable(0)
+    unless length == 0 || wait_readable(0)
+      return exception ? raise(EAGAINWaitReadable, 'read would block') : :wait_readable
+    end
 
     readpartial(length, buffer) if exception || length == 0 || !eof?
   end

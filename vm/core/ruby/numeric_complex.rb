@@ -85,7 +85,8 @@ class Complex
 
   def *(other)
     if Complex === other
-      Complex.__new(@real * other.real - @imaginary * other.imaginary, @real * other.imaginary + @imaginary * other.real)
+      Complex.__new(@real * other.real - @imaginary * other.imaginary,
+        @real * other.imaginary + @imaginary * other.real)
     else
       __real?(other) ? Complex.__new(@real * other, @imaginary * other) : Primitive.coerce_binary(self, :*, other)
     end
@@ -101,17 +102,20 @@ class Complex
     other = other.numerator if Rational === other && other.denominator == 1
     other = other.real if Complex === other && other.imaginary.eql?(0)
     return Complex.__new(1, 0) if other.eql?(0)
+    return self if other.eql?(1)
     return Complex.__new(0, 0) if self == 0
     return (1.to_r / self)**-other if Integer === other && other < 0
-    return other.digits(2).reverse.drop(1).inject(self) { |power, bit| bit == 1 ? power * power * self : power * power } if Integer === other
+    return other.odd? ? __square_power(other / 2) * self : __square_power(other / 2) if Integer === other
     return Complex.polar(abs**other, arg * other) if other.real?
 
-    Complex.polar(Math.exp(other.real * Math.log(abs) - other.imaginary * arg), arg * other.real + other.imaginary * Math.log(abs))
+    Complex.polar(Math.exp(other.real * Math.log(abs) - other.imaginary * arg),
+      arg * other.real + other.imaginary * Math.log(abs))
   end
   alias pow **
 
   def ==(other)
-    (Complex === other || __real?(other) ? @real == other.real && @imaginary == other.imaginary : other == self) ? true : false
+    same = Complex === other || __real?(other) ? @real == other.real && @imaginary == other.imaginary : other == self
+    same ? true : false
   end
 
   def <=>(other) = (@real <=> other.real if Numeric === other && @imaginary == 0 && other.imaginary == 0)
@@ -140,6 +144,7 @@ class Complex
     freeze
   end
 
+  def __square_power(half) = (self**half).then { |root| root * root }
   def __real?(other) = Numeric === other && other.real?
 
   def __exactly_real(target)

@@ -13,12 +13,14 @@ class Rational
 
     # The fraction that `text` starts with, and whether that is all of it.
     def __parse(text)
-      match = %r{\A\s*([-+]?)(?=\.?\d)(\d+(?:_\d+)*)?(?:\.(\d+(?:_\d+)*)?)?(?:[eE]([-+]?\d+(?:_\d+)*))?(?:/(\d+(?:_\d+)*))?\s*}.match(text)
+      run = /\d+(?:_\d+)*/
+      match = %r{\A\s*([-+]?)(?=\.?\d)(#{run})?(?:\.(#{run})?)?(?:[eE]([-+]?#{run}))?(?:/(#{run}))?\s*}o.match(text)
       return [__lowest(0, 1), false] unless match
 
       sign, whole, decimals, exponent, bottom = match.captures
       scale = exponent.to_i - (decimals ? decimals.count('0-9') : 0)
-      [__reduce("#{sign}#{whole}#{decimals}".to_i, bottom ? bottom.to_i : 1) * __lowest(10, 1)**scale, match.post_match.empty?]
+      [__reduce("#{sign}#{whole}#{decimals}".to_i, bottom ? bottom.to_i : 1) * __lowest(10, 1)**scale,
+        match.post_match.empty?]
     end
 
     def __convert(value)
@@ -53,7 +55,8 @@ class Rational
 
   def +(other)
     case other
-    when Rational, Integer then Rational.__reduce(@top * other.denominator + other.numerator * @bottom, @bottom * other.denominator)
+    when Rational, Integer
+      Rational.__reduce(@top * other.denominator + other.numerator * @bottom, @bottom * other.denominator)
     else Float === other ? to_f + other : Primitive.coerce_binary(self, :+, other)
     end
   end
@@ -85,7 +88,8 @@ class Rational
   def **(other)
     other = other.numerator if Rational === other && other.denominator == 1
     case other
-    when Integer then other < 0 ? Rational.__reduce(@bottom**-other, @top**-other) : Rational.__lowest(@top**other, @bottom**other)
+    when Integer
+      other < 0 ? Rational.__reduce(@bottom**-other, @top**-other) : Rational.__lowest(@top**other, @bottom**other)
     when Rational then self == 1 || self == 0 ? self**(other <=> 0) : to_f**other.to_f
     when Float then to_f**other
     else Primitive.coerce_binary(self, :**, other)

@@ -55,7 +55,9 @@ class Time
     end
 
     def __from_fields(fields, zone)
-      raise ArgumentError, "wrong number of arguments (given #{fields.size}, expected 1..8)" unless fields.size == 10 || fields.size.between?(1, 8)
+      unless fields.size == 10 || fields.size.between?(1, 8)
+        raise ArgumentError, "wrong number of arguments (given #{fields.size}, expected 1..8)"
+      end
 
       later = fields.size == 10 && !fields[8]
       fields = fields.first(6).reverse if fields.size == 10
@@ -63,7 +65,8 @@ class Time
     end
   end
 
-  def initialize(year = (now = true), month = nil, day = nil, hour = nil, minute = nil, second = nil, zone = nil, precision: 9, **options)
+  def initialize(year = (now = true), month = nil, day = nil, hour = nil, minute = nil, second = nil, zone = nil,
+                 precision: 9, **options)
     raise ArgumentError, 'timezone argument given as positional and keyword arguments' if zone && options[:in]
 
     zone ||= options[:in]
@@ -71,7 +74,9 @@ class Time
 
     if String === year && !month && !year.match?(/\A\d{4,}\z/)
       match = /\A([-+]?\d{4,})-(\d\d)-(\d\d)(?:T|\s+)(\d\d):(\d\d):(\d\d)(?:\.(\d+))?\s*(\S+)?\z/.match(year)
-      raise ArgumentError, year.match?(/\A\d+(-\d\d){1,2}\z/) ? 'no time information' : "can't parse: #{year.inspect}" unless match
+      unless match
+        raise ArgumentError, year.match?(/\A\d+(-\d\d){1,2}\z/) ? 'no time information' : "can't parse: #{year.inspect}"
+      end
 
       year, month, day, hour, minute = match.captures
       second = "#{match[6]}.#{match[7].to_s[0, precision && precision >= 0 ? precision : 9]}0".to_r
@@ -84,8 +89,11 @@ class Time
 
   def __set_fields(fields, zone, later)
     year, month, day, hour, minute, second, microseconds = fields
-    month = (%w[jan feb mar apr may jun jul aug sep oct nov dec].index(month.downcase) || month.to_i - 1) + 1 if String === month
-    days = Primitive.days_from_date(__field(year, nil, nil), __field(month || 1, 1..12, 'mon'), __field(day || 1, 1..31, 'mday'))
+    if String === month
+      month = (%w[jan feb mar apr may jun jul aug sep oct nov dec].index(month.downcase) || month.to_i - 1) + 1
+    end
+    month = __field(month || 1, 1..12, 'mon')
+    days = Primitive.days_from_date(__field(year, nil, nil), month, __field(day || 1, 1..31, 'mday'))
     minutes = __field(hour || 0, 0..24, 'argument') * 60 + __field(minute || 0, 0..59, 'min')
     rest = Time.__scale(String === second ? Integer(second, 10) : second || 0, 1_000_000_000)
     raise ArgumentError, 'sec out of range' unless rest.between?(0, 60_999_999_999)

@@ -3,8 +3,9 @@
 module Time::Text
   MONTHS = %w[January February March April May June July August September October November December].freeze
   DAYS = %w[Sunday Monday Tuesday Wednesday Thursday Friday Saturday].freeze
-  ZONES = { 'Z' => 0, 'UT' => 0, 'UTC' => 0, 'GMT' => 0, 'EST' => -5, 'EDT' => -4, 'CST' => -6, 'CDT' => -5, 'MST' => -7,
-            'MDT' => -6, 'PST' => -8, 'PDT' => -7, 'BST' => 1, 'CET' => 1, 'CEST' => 2, 'EET' => 2, 'EEST' => 3, 'JST' => 9 }.freeze
+  ZONES = { 'Z' => 0, 'UT' => 0, 'UTC' => 0, 'GMT' => 0, 'EST' => -5, 'EDT' => -4, 'CST' => -6, 'CDT' => -5,
+            'MST' => -7, 'MDT' => -6, 'PST' => -8, 'PDT' => -7, 'BST' => 1, 'CET' => 1, 'CEST' => 2, 'EET' => 2,
+            'EEST' => 3, 'JST' => 9 }.freeze
   ZONE = /(?:GMT|UTC)?[-+]\d\d?(?::?\d\d)?|(?:#{ZONES.keys.join('|')})\b/i
   MONTH, DAY = [MONTHS, DAYS].map { |names| /(?:#{names.map { |name| "#{name[0, 3]}(?:#{name[3..]})?" }.join('|')})/i }
   CLOCK = /(?:T|\b)(?<hour>\d\d?)(?::(?<min>\d\d)(?::(?<sec>\d\d)(?:[.,](?<fraction>\d+))?)?|(?=\s*[ap]m\b))\s*(?<half>[ap]m\b)?\s*(?<zone>#{ZONE})?/i

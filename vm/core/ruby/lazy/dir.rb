@@ -13,7 +13,11 @@ class Dir
     alias unlink rmdir
     def exist?(path) = File.directory?(path)
     def empty?(path) = File.stat(path).directory? && children(path).empty?
-    def children(path, encoding: nil) = Primitive.directory_children(path).each { |name| name.force_encoding(encoding) if encoding }
+
+    def children(path, encoding: nil)
+      Primitive.directory_children(path).each { |name| name.force_encoding(encoding) if encoding }
+    end
+
     def entries(path, **) = ['.', '..', *children(path, **)]
     def foreach(path, **, &) = block_given? ? entries(path, **).each(&) && nil : to_enum(:foreach, path, **)
     def each_child(path, **, &) = block_given? ? children(path, **).each(&) && nil : to_enum(:each_child, path, **)
@@ -22,7 +26,9 @@ class Dir
     def glob(patterns, given_flags = 0, flags: given_flags, base: nil, sort: true, &block)
       base = base && File.path(base)
       base = base.nil? || base.empty? ? '' : "#{base}/"
-      found = (Array.try_convert(patterns) || [patterns]).flat_map { |one| File::Pattern.glob(File.path(one), flags, base) }
+      found = (Array.try_convert(patterns) || [patterns]).flat_map do |one|
+        File::Pattern.glob(File.path(one), flags, base)
+      end
       block ? found.each(&block) && nil : found
     end
 

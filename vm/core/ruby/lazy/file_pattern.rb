@@ -50,7 +50,8 @@ module File::Pattern
         else Regexp.escape(token[-1])
         end
       end
-      Regexp.new("\\A#{source.join}\\z", Regexp::MULTILINE | (flags.anybits?(File::FNM_CASEFOLD) ? Regexp::IGNORECASE : 0))
+      Regexp.new("\\A#{source.join}\\z",
+        Regexp::MULTILINE | (flags.anybits?(File::FNM_CASEFOLD) ? Regexp::IGNORECASE : 0))
     end
 
     def set(token, escape)

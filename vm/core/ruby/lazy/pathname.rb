@@ -4,7 +4,10 @@ class Pathname
   class << self
     def pwd = new(Dir.pwd)
     alias getwd pwd
-    def glob(*patterns, **options, &) = Dir.glob(*patterns, **options).map { |path| new(path) }.then { |all| block_given? ? all.each(&) && nil : all }
+
+    def glob(*patterns, **options, &)
+      Dir.glob(*patterns, **options).map { |path| new(path) }.then { |all| block_given? ? all.each(&) && nil : all }
+    end
   end
 
   def initialize(path) = @path = File.path(path)
@@ -52,7 +55,9 @@ class Pathname
 
   def relative_path_from(base)
     base = Pathname(base)
-    raise ArgumentError, "different prefix: #{@path.inspect} and #{base.to_s.inspect}" unless absolute? == base.absolute?
+    unless absolute? == base.absolute?
+      raise ArgumentError, "different prefix: #{@path.inspect} and #{base.to_s.inspect}"
+    end
 
     ours, theirs = [self, base].map { |path| path.cleanpath.__names - ['.'] }
     shared = ours.zip(theirs).take_while { |one, other| one == other }.size
@@ -61,13 +66,26 @@ class Pathname
     self.class.new('.').__from(['..'] * (theirs.size - shared) + ours.drop(shared))
   end
 
-  def descend(&) = block_given? ? (absolute? ? 0 : 1).upto(__names.size).map { |count| __from(__names.first(count)) }.each(&) && nil : to_enum(:descend)
+  def descend(&)
+    if block_given?
+      (absolute? ? 0 : 1).upto(__names.size).map { |count| __from(__names.first(count)) }.each(&) && nil
+    else
+      to_enum(:descend)
+    end
+  end
+
   def ascend(&) = block_given? ? descend.reverse_each(&) && nil : to_enum(:ascend)
   def children(joined = true) = Dir.children(@path).map { |name| joined ? self + name : self.class.new(name) }
   def each_child(joined = true, &) = children(joined).each(&)
   def entries = Dir.entries(@path).map { |name| self.class.new(name) }
   def each_entry(&) = entries.each(&)
-  def glob(patterns, flags = 0, &) = Dir.glob(patterns, flags, base: @path).map { |path| self + path }.then { |all| block_given? ? all.each(&) && nil : all }
+
+  def glob(patterns, flags = 0, &)
+    Dir.glob(patterns, flags, base: @path).map { |path| self + path }.then do |all|
+      block_given? ? all.each(&) && nil : all
+    end
+  end
+
   def each_line(...) = File.foreach(@path, ...)
   def empty? = directory? ? Dir.empty?(@path) : File.empty?(@path)
   def fnmatch?(pattern, *flags) = File.fnmatch?(pattern, @path, *flags)
@@ -103,5 +121,8 @@ class Pathname
   protected
 
   def __names = @path.split('/').reject(&:empty?)
-  def __from(names, ending = '') = self.class.new(absolute? ? "/#{names.join('/')}#{ending}" : (names.empty? ? '.' : names.join('/') + ending))
+
+  def __from(names, ending = '')
+    self.class.new(absolute? ? "/#{names.join('/')}#{ending}" : (names.empty? ? '.' : names.join('/') + ending))
+  end
 end

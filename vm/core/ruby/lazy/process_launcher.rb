@@ -2,7 +2,9 @@
 
 module Process::Launcher
   STANDARD = { in: 0, out: 1, err: 2 }.freeze
-  SHELL_SYNTAX = /[*?{}\[\]<>()~&|\\$;'`"\n#]|\A\s*(?:\w+=|(?:[!.:]|alias|case|cd|eval|exec|exit|export|for|if|read|set|trap|ulimit|umask|unset|until|wait|while)(?:\s|\z))/
+  SHELL_WORDS = %w[! . : alias case cd command eval exec exit export for if read set trap type ulimit umask unset until
+                   wait while].freeze
+  SHELL_SYNTAX = /[*?{}\[\]<>()~&|\\$;'`"\n#]|\A\s*(?:\w+=|#{Regexp.union(SHELL_WORDS)}(?:\s|\z))/
 
   class << self
     def start(arguments, options, replace)
@@ -43,7 +45,8 @@ module Process::Launcher
       child_in, writer = io_class.pipe unless access == File::RDONLY
       io_options = options.slice(:mode, :encoding, :external_encoding, :internal_encoding, :binmode)
       begin
-        pid = start(changes + command, { in: child_in, out: child_out }.compact.merge(options.except(*io_options.keys)), false)
+        ends = { in: child_in, out: child_out }.compact
+        pid = start(changes + command, ends.merge(options.except(*io_options.keys)), false)
       ensure
         [child_in, child_out, *([reader, writer] unless pid)].compact.each(&:close)
       end

@@ -11,7 +11,6 @@ class Date
   include Comparable
 
   class Error < ArgumentError; end
-
   MONTHNAMES = [nil, *Time::Text::MONTHS].freeze
   ABBR_MONTHNAMES = MONTHNAMES.map { |name| name && name[0, 3] }.freeze
   DAYNAMES = Time::Text::DAYS
@@ -43,7 +42,10 @@ class Date
     def _parse(text) = Time::Text.guess('' + text)
     def parse(text) = __from_text(_parse(text))
     def strptime(text, template = '%F') = __from_text(Time::Text.read(text, template) || {})
-    def iso8601(text) = text.match?(/\A\s*\d{4}(?:-\d\d-\d\d|\d{4})(?:T|\s*\z)/) ? parse(text) : raise(Error, 'invalid date')
+
+    def iso8601(text)
+      text.match?(/\A\s*\d{4}(?:-\d\d-\d\d|\d{4})(?:T|\s*\z)/) ? parse(text) : raise(Error, 'invalid date')
+    end
 
     def __month_length(year, month) = month == 2 ? (leap?(year) ? 29 : 28) : 30 + (month + month / 8) % 2
 
@@ -62,7 +64,11 @@ class Date
       raise Error, 'invalid date' unless fields.values_at(:year, :mon, :mday, :yday).any?
 
       year = fields[:year] || today.year
-      fields[:yday] ? ordinal(year, fields[:yday]) : new(year, fields[:mon] || (fields[:year] ? 1 : today.mon), fields[:mday] || 1)
+      if fields[:yday]
+        ordinal(year, fields[:yday])
+      else
+        new(year, fields[:mon] || (fields[:year] ? 1 : today.mon), fields[:mday] || 1)
+      end
     end
   end
 

@@ -20,12 +20,19 @@ module FileUtils
   def rm_rf(list, secure: false) = rm_r(list, force: true)
   alias rmtree rm_rf
   def remove_file(path, force = false) = __forcing(force) { File.unlink(path) }
-  def remove_entry(path, force = false) = __forcing(force) { File.lstat(path).directory? ? Primitive.remove_tree(path) : File.unlink(path) }
+
+  def remove_entry(path, force = false)
+    __forcing(force) { File.lstat(path).directory? ? Primitive.remove_tree(path) : File.unlink(path) }
+  end
   alias remove_entry_secure remove_entry
   alias remove_dir remove_entry
   def cp(sources, target, preserve: false) = __each_pair(sources, target) { |from, to| copy_file(from, to, preserve) }
   alias copy cp
-  def cp_r(sources, target, preserve: false) = __each_pair(sources, target) { |from, to| copy_entry(from, to, preserve, true) }
+
+  def cp_r(sources, target, preserve: false)
+    __each_pair(sources, target) { |from, to| copy_entry(from, to, preserve, true) }
+  end
+
   def copy_stream(source, target) = IO.copy_stream(source, target)
   def ln(sources, target, force: false) = __link(:link, sources, target, force)
   alias link ln
@@ -33,7 +40,10 @@ module FileUtils
   alias symlink ln_s
   def ln_sf(sources, target) = ln_s(sources, target, force: true)
   def chmod(mode, list) = __each(list) { |path| File.chmod(mode, path) }
-  def uptodate?(path, others) = File.exist?(path) && others.none? { |other| File.exist?(other) && File.mtime(other) >= File.mtime(path) }
+
+  def uptodate?(path, others)
+    File.exist?(path) && others.none? { |other| File.exist?(other) && File.mtime(other) >= File.mtime(path) }
+  end
 
   def copy_file(source, target, preserve = false)
     raise ArgumentError, "same file: #{source} and #{target}" if File.identical?(source, target)

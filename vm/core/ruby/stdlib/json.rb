@@ -5,7 +5,6 @@ module JSON
   class ParserError < JSONError; end
   class NestingError < ParserError; end
   class GeneratorError < JSONError; end
-
   NaN = Float::NAN
   Infinity = Float::INFINITY
   MinusInfinity = -Infinity
@@ -64,7 +63,10 @@ module JSON
   def load_file(path, options = nil) = parse(File.read(path, encoding: Encoding::UTF_8), options)
   def load_file!(path, options = nil) = parse!(File.read(path, encoding: Encoding::UTF_8), options)
   def generate(object, options = nil) = State.from_state(options).generate(object)
-  def pretty_generate(object, options = nil) = generate(object, State === options ? options : { **State::PRETTY, **options })
+
+  def pretty_generate(object, options = nil)
+    generate(object, State === options ? options : { **State::PRETTY, **options })
+  end
 
   def load(source, visitor = nil, options = nil)
     visitor, options = nil, visitor if Hash === visitor

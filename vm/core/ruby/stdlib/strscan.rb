@@ -5,7 +5,6 @@ class StringScanner
   Version = '3.1.6'
 
   class Error < StandardError; end
-
   def initialize(text, _copy = nil, fixed_anchor: false)
     raise NotImplementedError, 'fixed_anchor is not supported' if fixed_anchor
 
@@ -38,7 +37,10 @@ class StringScanner
   def get_byte = eos? ? scan("\0") : scan(peek(1))
   def scan_byte = get_byte&.getbyte(0)
   def peek_byte = @text.getbyte(pos)
-  def peek(count) = count < 0 ? raise(ArgumentError, 'negative string size (or size too big)') : @text.byteslice(pos, count) || ''
+
+  def peek(count)
+    count < 0 ? raise(ArgumentError, 'negative string size (or size too big)') : @text.byteslice(pos, count) || ''
+  end
 
   def scan_integer(base: 10)
     raise ArgumentError, "Unsupported integer base: #{base.inspect}, expected 10 or 16" unless base == 10 || base == 16
@@ -60,7 +62,15 @@ class StringScanner
 
   def reset = __restart(0)
   def terminate = __restart(@text.bytesize)
-  def unscan = matched? ? __restart(Primitive.scanner_position(@state, true)) : raise(Error, 'unscan error: previous match record not exist')
+
+  def unscan
+    if matched?
+      __restart(Primitive.scanner_position(@state, true))
+    else
+      raise(Error, 'unscan error: previous match record not exist')
+    end
+  end
+
   def concat(text) = tap { @text << ('' + text) }
   alias << concat
   def eos? = pos >= @text.bytesize

@@ -11,7 +11,9 @@ class Tempfile < File
   class << self
     def create(affixes = '', parent = nil, mode: 0, anonymous: false, **options)
       file = nil
-      path = Dir.__create_temporary(affixes, parent) { |name| file = File.new(name, mode | RDWR | CREAT | EXCL, 0o600, **options) }
+      path = Dir.__create_temporary(affixes, parent) do |name|
+        file = File.new(name, mode | RDWR | CREAT | EXCL, 0o600, **options)
+      end
       File.unlink(path) if anonymous
       return file unless block_given?
 
@@ -26,7 +28,8 @@ class Tempfile < File
 
   def initialize(affixes = '', parent = nil, mode: 0, **options)
     @reopening = options
-    LIVE[Dir.__create_temporary(affixes, parent) { |name| super(name, mode | RDWR | CREAT | EXCL, 0o600, **options) }] = true
+    Dir.__create_temporary(affixes, parent) { |name| super(name, mode | RDWR | CREAT | EXCL, 0o600, **options) }
+    LIVE[path] = true
   end
 
   def open

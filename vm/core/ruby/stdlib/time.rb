@@ -10,7 +10,10 @@ class Time
     end
 
     def strptime(text, template, now = self.now)
-      __from_text(Text.read(text, template) || raise(ArgumentError, "invalid date or strptime format - '#{text}' '#{template}'"), now)
+      fields = Text.read(text, template)
+      raise ArgumentError, "invalid date or strptime format - '#{text}' '#{template}'" unless fields
+
+      __from_text(fields, now)
     end
 
     def xmlschema(text)
@@ -21,7 +24,9 @@ class Time
     alias iso8601 xmlschema
 
     def rfc2822(text)
-      return parse(text) if text.match?(/\A\s*(?:#{Text::DAY}\s*,\s*)?\d\d?\s+#{Text::MONTH}\s+\d{2,}\s+\d\d:\d\d(?::\d\d)?\s+#{Text::ZONE}/o)
+      if text.match?(/\A\s*(?:#{Text::DAY}\s*,\s*)?\d\d?\s+#{Text::MONTH}\s+\d{2,}\s+\d\d:\d\d(?::\d\d)?\s+#{Text::ZONE}/o)
+        return parse(text)
+      end
 
       raise ArgumentError, "not RFC 2822 compliant date: #{text.inspect}"
     end
@@ -37,7 +42,11 @@ class Time
       return at(fields[:seconds] + fields.fetch(:sec_fraction, 0), in: zone) if fields[:seconds]
 
       now = now.to_time.getlocal(zone)
-      fields = Date.ordinal(fields[:year] || now.year, fields[:yday]).then { |date| fields.merge(mon: date.mon, mday: date.mday) } if fields[:yday]
+      if fields[:yday]
+        fields = Date.ordinal(fields[:year] || now.year, fields[:yday]).then do |date|
+          fields.merge(mon: date.mon, mday: date.mday)
+        end
+      end
       names = %i[year mon mday hour min]
       defaults = names.take_while { |name| !fields[name] }.to_h { |name| [name, now.__send__(name)] }
       new(*defaults.merge(fields).values_at(*names), fields.fetch(:sec, 0) + fields.fetch(:sec_fraction, 0), zone)

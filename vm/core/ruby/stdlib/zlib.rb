@@ -6,7 +6,6 @@ module Zlib
   class Error < StandardError; end
   class DataError < Error; end
   class BufError < Error; end
-
   DEFAULT_COMPRESSION = -1
   NO_COMPRESSION = 0
   BEST_SPEED = 1
@@ -59,7 +58,6 @@ module Zlib
   # What the reader and the writer share. Both are a StringIO of the plain data.
   module GzipFile
     class Error < Zlib::Error; end
-
     def self.__use(file)
       return file unless block_given?
 
