@@ -3,7 +3,7 @@
 module Java
   # A module with next to no methods, so that any name can be a package or a class.
   class JavaPackage < Module
-    (instance_methods - %i[name class hash inspect]).each do |name|
+    (instance_methods - %i[name class inspect]).each do |name|
       undef_method(name) if name.to_s.count('^a-z').zero?
     end
 

@@ -80,14 +80,14 @@ impl Cycles {
             tracer.mark_all(&state);
             tracer.drain();
         }
-        let (peers, survivors) = (bridge.peers.numbers(), tracer.survivors());
-        let roots = peers.keys().chain(&stateful).filter(|&&root| !survivors.contains(root));
+        let (peers, survivors) = (bridge.peers.objects(), tracer.survivors());
+        let roots = peers.iter().chain(&stateful).filter(|&&root| !survivors.contains(root));
         let mut nodes: OrderedMap<Value, ()> = roots.map(|&root| (root, ())).collect();
         let (mut graph, mut done, mut has_handles) = (Vec::new(), 0, false);
         while let Some((&node, ())) = nodes.get_index(done) {
             let (handle, children) =
                 (node.as_foreign().map_or(0, |proxy| proxy.handle().get()), tracer.unmarked_children(node));
-            graph.extend([handle as u32, peers.get(&node).copied().unwrap_or(u32::MAX), children.len() as u32]);
+            graph.extend([handle as u32, bridge.peers.number_of(node).unwrap_or(u32::MAX), children.len() as u32]);
             graph.extend(children.into_iter().map(|child| nodes.insert_full(child, ()).0 as u32));
             has_handles |= handle != 0;
             done += 1;

@@ -8,6 +8,7 @@ use crate::channel::{Java, Request};
 use crate::protocol::*;
 use jacinth_runtime::{FastMap, Foreign, Result, Survivors, Tracer, Value};
 use std::cell::{Cell, RefCell};
+use std::collections::hash_map::Entry;
 
 #[derive(Default)]
 pub struct Proxies {
@@ -44,10 +45,25 @@ struct Peer {
     stamp: u64,
 }
 
+/// The numbers of the peers in one short stretch of the heap. Objects that are made one after another lie side by side,
+/// so this spares most of them a cache miss in a large table.
+#[derive(Default)]
+struct Neighbours {
+    present: u32,
+    numbers: [u32; 32],
+}
+
+impl Neighbours {
+    /// The stretch and the position in it. No object is smaller than 16 bytes; Symbols have stretches of their own.
+    fn place(object: Value) -> (u64, usize) {
+        (object.bits() >> 9 << 1 | u64::from(object.is_heap()), (object.bits() >> 4 & 31) as usize)
+    }
+}
+
 #[derive(Default)]
 pub struct Peers {
     table: RefCell<Vec<Peer>>,
-    numbers: RefCell<FastMap<Value, u32>>,
+    numbers: RefCell<FastMap<u64, Box<Neighbours>>>,
     free: RefCell<Vec<u32>>,
     /// Those that no collection has seen yet.
     young: RefCell<Vec<Value>>,
@@ -62,27 +78,46 @@ impl Peers {
 
     /// Writes a record for Java to see `object` in one of its forms.
     pub fn write(&self, request: &mut Request, object: Value, form: u64, element: u32) {
-        let (mut table, stamp) = (self.table.borrow_mut(), self.clock.get() + 1);
-        let number = *self.numbers.borrow_mut().entry(object).or_insert_with(|| {
+        let (mut table, mut numbers, stamp) =
+            (self.table.borrow_mut(), self.numbers.borrow_mut(), self.clock.get() + 1);
+        let (key, index) = Neighbours::place(object);
+        let neighbours = numbers.entry(key).or_default();
+        if neighbours.present & 1 << index == 0 {
+            neighbours.present |= 1 << index;
             self.young.borrow_mut().push(object);
-            self.free.borrow_mut().pop().unwrap_or_else(|| {
+            neighbours.numbers[index] = self.free.borrow_mut().pop().unwrap_or_else(|| {
                 table.push(Peer { object, stamp });
                 table.len() as u32 - 1
-            })
-        });
+            });
+        }
+        let number = neighbours.numbers[index];
         table[number as usize] = Peer { object, stamp };
         self.clock.set(stamp);
         request.words.extend([u64::from(number) << 32 | PEER, stamp, form, element.into()]);
     }
 
-    pub fn numbers(&self) -> std::cell::Ref<'_, FastMap<Value, u32>> {
-        self.numbers.borrow()
+    pub fn objects(&self) -> Vec<Value> {
+        self.table.borrow().iter().filter_map(|peer| peer.object.non_nil()).collect()
+    }
+
+    pub fn number_of(&self, object: Value) -> Option<u32> {
+        let ((key, index), numbers) = (Neighbours::place(object), self.numbers.borrow());
+        numbers
+            .get(&key)
+            .filter(|neighbours| neighbours.present & 1 << index != 0)
+            .map(|neighbours| neighbours.numbers[index])
     }
 
     fn release(&self, number: u64, stamp: u64) {
         let peer = &mut self.table.borrow_mut()[number as usize];
-        if peer.stamp == stamp {
-            self.numbers.borrow_mut().remove(&peer.object);
+        let (key, index) = Neighbours::place(peer.object);
+        if peer.stamp == stamp
+            && let Entry::Occupied(mut neighbours) = self.numbers.borrow_mut().entry(key)
+        {
+            neighbours.get_mut().present &= !(1 << index);
+            if neighbours.get().present == 0 {
+                neighbours.remove();
+            }
             *peer = Peer { object: Value::NIL, stamp: 0 };
             self.free.borrow_mut().push(number as u32);
         }

@@ -6,7 +6,7 @@ test 'a class has one mirror under all its names' do
   assert_equal java.util.List, java.util.List.java_class.ruby_class
   assert_equal [Class, Module], [java.util.ArrayList.class, java.util.List.class]
   assert java.util.ArrayList < java.util.Collection
-  assert_equal 'java.lang.module', java.lang.module.package_name
+  assert_equal %w[java.lang.module java.util.hash], [java.lang.module, java.util.hash].map(&:package_name)
 end
 
 module Imports
