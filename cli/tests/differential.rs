@@ -146,6 +146,10 @@ const EXPRESSIONS: &[&str] = &[
     "->(N) { return 1 if C; N }.call(E)",
     "list.map { |N| N + E }.last",
     "send(:step, E)",
+    "M(*list.first(2))",
+    "[E, *list].size",
+    "small(E) ** 2",
+    "box.scaled(**{ by: E }.dup).sum",
     "case E when 1 then 5 when Float then 6 else E end",
 ];
 const STATEMENTS: &[&str] = &[

@@ -251,7 +251,7 @@ pub enum Service {
     ArrayPost,
     /// `(hash, key, value...)`: stores in place.
     HashStore,
-    /// `(hash, value)`: stores what `**value` stands for.
+    /// `(hash, value)`: gives the hash, or a fresh copy, with what `**value` stands for stored in it.
     HashSplat,
     /// `(string)`
     ToSymbol,

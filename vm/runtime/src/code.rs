@@ -105,6 +105,25 @@ pub struct Caches {
     pub constants: Box<[ConstantSite]>,
     pub(crate) literals: Box<[Cell<Option<Value>>]>,
     children: Box<[Cell<Option<Code>>]>,
+    /// The Symbols of the keyword parameters.
+    pub(crate) keywords: Box<[Value]>,
+    /// The one length that each splat has met, or `None` where it has met several, or something but an Array.
+    splats: RefCell<Vec<(Pc, Option<usize>)>>,
+}
+
+impl Caches {
+    #[inline(never)]
+    pub(crate) fn note_splat(&self, pc: Pc, splatted: Value) {
+        let (mut splats, len) = (self.splats.borrow_mut(), splatted.as_array().map(crate::Array::len));
+        match splats.iter_mut().find(|(known, _)| *known == pc) {
+            Some((_, seen)) => *seen = seen.filter(|_| *seen == len),
+            None => splats.push((pc, len)),
+        }
+    }
+
+    pub fn splat_len(&self, pc: Pc) -> Option<usize> {
+        self.splats.borrow().iter().find(|(known, _)| *known == pc)?.1
+    }
 }
 
 /// Machine code for a [`Code`].
@@ -264,6 +283,8 @@ impl Code {
             constants: body.constants.iter().map(|name| constant(intern(name))).collect(),
             literals: vec![Cell::new(None); body.literals.len()].into(),
             children: vec![Cell::new(None); body.children.len()].into(),
+            keywords: self.keyword_names().iter().map(|name| intern(name).into()).collect(),
+            splats: RefCell::default(),
         }
     }
 

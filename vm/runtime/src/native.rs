@@ -37,6 +37,8 @@ pub enum Intrinsic {
     Unary,
     /// `Math.sqrt`
     Sqrt,
+    /// `**` of Integer or Float.
+    Power,
 
     /// `equal?`, and any `==`, `===` or `eql?` that compares identity alone.
     Identical,

@@ -193,7 +193,7 @@ impl Methods {
         operate(vm, (this, "divmod", other), |other| divmod(vm, this, other))
     }
 
-    #[method("**")]
+    #[method("**", intrinsic = Power)]
     fn raise(vm: &Vm, this: f64, other: Value) -> Result<Value> {
         operate(vm, (this, "**", other), |other| power(vm, this, other))
     }

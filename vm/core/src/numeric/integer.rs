@@ -279,7 +279,7 @@ impl Methods {
         mixed(vm, (this, "remainder", other), integers, floats)
     }
 
-    #[method("**")]
+    #[method("**", intrinsic = Power)]
     fn raise(vm: &Vm, this: Integer, other: Value) -> Result<Value> {
         mixed(vm, (this, "**", other), |pair| power(vm, pair), |left, right| float::power(vm, left, right))
     }

@@ -64,7 +64,7 @@ impl<'a> Builder<'a> {
                 Some(items) => items,
                 None if params.is_plain() => {
                     self.check_kind(array, Kind::Array);
-                    self.leading_elements(array, params.required.into())
+                    self.elements(array, Cond::Ge, params.required.into())
                 }
                 None => return None,
             };
@@ -72,11 +72,11 @@ impl<'a> Builder<'a> {
         self.call_code(code, &call, Some(closure), fits)
     }
 
-    /// Checks that a real Array has `count` elements or more.
-    fn leading_elements(&mut self, array: Val, count: i64) -> Vec<Val> {
+    /// The first `count` elements of an Array, whose length is checked to compare with that as `cond` says.
+    pub(super) fn elements(&mut self, array: Val, cond: Cond, count: i64) -> Vec<Val> {
         let array = self.tagged(array);
         let len = self.field(array, super::objects::LEN, crate::ir::Rep::Int);
-        let has_all = self.compare_with(Cond::Ge, len, count as u64);
+        let has_all = self.compare_with(cond, len, count as u64);
         self.check(has_all, "bounds");
         (0..count)
             .map(|index| self.int(index))

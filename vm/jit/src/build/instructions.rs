@@ -261,13 +261,22 @@ impl<'a> Builder<'a> {
         self.either(is_inside, |this| this.element(array, index), |this| this.value(Value::NIL))
     }
 
+    /// The elements of a real Array, at a splat that has only met one short length.
+    fn splatted(&mut self, pc: Pc, array: Val) -> Option<Vec<Val>> {
+        let count = self.code().caches(self.vm).splat_len(pc).filter(|&count| count <= 8 && self.failures() == 0)?;
+        self.check_kind(array, Kind::Array);
+        Some(self.elements(array, Cond::Eq, count as i64))
+    }
+
     fn service(&mut self, pc: Pc, args: &[Val]) -> Val {
         let Instr::Service { service, .. } = &self.code().body().code[pc as usize] else {
             unreachable!("the instruction is a service")
         };
         let (template, added) = match service {
             Service::ArrayPush => (Template::Array, Some(args[1..].to_vec())),
-            Service::ArraySplat => (Template::Array, self.contents(args[1], Template::Array)),
+            Service::ArraySplat => {
+                (Template::Array, self.contents(args[1], Template::Array).or_else(|| self.splatted(pc, args[1])))
+            }
             Service::HashStore => (Template::Hash, Some(args[1..].to_vec())),
             Service::HashSplat => (Template::Hash, self.contents(args[1], Template::Hash)),
             _ => (Template::Array, None),

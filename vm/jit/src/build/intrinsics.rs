@@ -141,6 +141,10 @@ impl<'a> Builder<'a> {
                 }
                 self.boolean(found)
             }
+            (Intrinsic::Power, &[exponent]) if self.as_value(exponent) == Some(2.into()) => {
+                let key = self.fact(this).key.filter(|&key| key == ClassKey::FIXNUM || key == ClassKey::FLONUM)?;
+                self.operate(Operator::Mul, (this, key), (this, key))?
+            }
             (Intrinsic::Sqrt, &[number]) => self.square_root(number),
             _ => return None,
         })

@@ -155,7 +155,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn operate(
+    pub(super) fn operate(
         &mut self,
         op: Operator,
         (left, left_key): (Val, ClassKey),

@@ -78,8 +78,7 @@ impl Plan {
                 source
             });
         });
-        for (name, &required) in code.keyword_names().iter().zip(&params.keywords) {
-            let name = Value::from(vm.intern_bytes(name, code.encoding()));
+        for (&name, &required) in code.caches(vm).keywords.iter().zip(&params.keywords) {
             sources.push(match given.iter().position(|&(key, _)| key == name) {
                 Some(position) => Source::Argument(given.remove(position).1),
                 None if required => return None,
@@ -155,20 +154,23 @@ pub(crate) fn bind_values(
     }
     distribute(params, values.len(), |source| bind(source.fetch(vm, values, None).unwrap_or_default()));
     if params.takes_keywords() {
-        let (left, mut missing) = (keywords.map(|hash| hash.dup(vm)), Vec::new());
-        for (name, &required) in names() {
-            let name = Value::from(vm.intern_bytes(name, code.encoding()));
-            let value = left.map_or(Ok(None), |hash| hash.remove(vm, name))?;
+        let (known, mut missing, mut found) = (&code.caches(vm).keywords, Vec::new(), 0);
+        for (&name, &required) in known.iter().zip(&params.keywords) {
+            let value = keywords.map_or(Ok(None), |hash| hash.get(vm, name))?;
             missing.extend((required && value.is_none()).then_some(name));
+            found += usize::from(value.is_some());
             bind(value.unwrap_or(Value::UNDEFINED));
         }
         vm.refuse_keywords("missing", &missing)?;
+        let others = keywords.filter(|hash| hash.len() > found);
         if params.keyword_rest {
-            bind(left.unwrap_or_else(|| Hash::new(vm)).into());
-        } else {
+            let rest = others.map_or_else(|| Hash::new(vm), |hash| hash.dup(vm));
+            known.iter().try_for_each(|&name| rest.remove(vm, name).map(drop))?;
+            bind(rest.into());
+        } else if let Some(hash) = others {
             vm.refuse_keywords(
                 "unknown",
-                &left.into_iter().flat_map(Hash::iter).map(|(key, _)| key).collect::<Vec<_>>(),
+                &hash.iter().map(|(key, _)| key).filter(|key| !known.contains(key)).collect::<Vec<_>>(),
             )?;
         }
     }

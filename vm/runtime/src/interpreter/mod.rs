@@ -356,6 +356,9 @@ fn run(vm: &Vm, frame: &InterpretedFrame, start: Pc) -> Result<Value> {
                 r.set(dst, r.get(array).as_array().and_then(|array| array.get(index.into())))
             }
             Instr::Service { service, dst, args } => {
+                if service == crate::bytecode::Service::ArraySplat {
+                    caches.note_splat(frame.pc(), r.span(args)[1]);
+                }
                 r.set(dst, attempt!(vm.serve(service, code, r.get(SELF), r.get(BLOCK), r.span(args))))
             }
             Instr::DefineMethod { dst, target, child } => {

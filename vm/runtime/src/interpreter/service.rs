@@ -40,6 +40,12 @@ impl Vm {
                 let hash: Hash = self.coerce(args[0])?;
                 args[1..].chunks_exact(2).try_for_each(|pair| hash.insert(self, pair[0], pair[1])).map(|()| args[0])?
             }
+            Service::HashSplat
+                if args[0].as_hash().is_some_and(Hash::is_empty)
+                    && args[1].as_hash().is_some_and(|source| !source.is_by_identity()) =>
+            {
+                self.coerce::<Hash>(args[1])?.dup(self).into()
+            }
             Service::HashSplat => {
                 let (hash, source) =
                     (self.coerce::<Hash>(args[0])?, args[1].non_nil().map(|source| self.coerce::<Hash>(source)));
