@@ -1,5 +1,7 @@
 # Temporary directories.
 
+autoload :FileUtils, 'fileutils'
+
 class Dir
   def self.tmpdir
     candidates = [*ENV.values_at('TMPDIR', 'TMP', 'TEMP'), '/tmp', '.'].compact.reject(&:empty?)

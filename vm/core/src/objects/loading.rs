@@ -334,6 +334,11 @@ impl LoadPath {
 #[ruby_class("Primitive")]
 impl Installation {
     #[method]
+    fn processor_count(_vm: &Vm) -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from)
+    }
+
+    #[method]
     fn executable_path(vm: &Vm) -> Result<Str> {
         Ok(path_to_str(vm, &std::env::current_exe().map_err(|error| vm.io_error(error.to_string()))?))
     }
