@@ -91,3 +91,10 @@ test 'sizes past the limit are refused' do
   assert_raises(ArgumentError) { [1, 2] * 2**62 }
   assert_raises(IndexError) { [][2**62] = 1 }
 end
+
+test 'sums of Integers' do
+  large = Array.new(20, 2**62 - 1)
+  assert_equal [20 * (2**62 - 1)] * 2, [large.sum, large.inject(:+)]
+  assert_equal [215, 215, 210.5], [[*1..20].sum(5), [*1..20].inject(5, :+), [*1..20, 0.5].sum]
+  assert_equal [nil, 3], [[].inject(:+), [].inject(3, :+)]
+end

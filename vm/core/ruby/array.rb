@@ -275,6 +275,10 @@ class Array
   end
 
   def sum(total = 0)
+    if !block_given? && __size > 16 && Integer === total && (whole = Primitive.integer_sum(self))
+      return total + whole
+    end
+
     index = 0
     until Float === total
       return total unless index < __size

@@ -357,6 +357,10 @@ module Enumerable
 
     Primitive.advise('given block not used') if block_given?
     operator, total, empty = total, nil, true if no_operator
+    if :+.equal?(operator) && Array.equal?(self.class) && (empty || Integer === total)
+      whole = Primitive.integer_sum(self)
+      return empty ? whole : total + whole if whole
+    end
     each do |packed|
       total = if empty then packed
               elsif :+.equal?(operator) then total + packed

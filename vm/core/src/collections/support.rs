@@ -13,6 +13,19 @@ pub(super) fn dig_on(vm: &Vm, value: Value, keys: &[Value]) -> Result<Value> {
 
 #[ruby_class("Primitive")]
 impl Support {
+    /// The sum of a plain Array of small Integers; nil for any other, or an empty one, or where `+` is redefined.
+    #[method]
+    fn integer_sum(vm: &Vm, array: Array) -> Option<Value> {
+        if array.is_empty()
+            || !vm.operators_are_intact()
+            || !Value::from(array).is_exactly(jacinth_runtime::Builtin::Array)
+        {
+            return None;
+        }
+        let sum = array.as_slice().iter().try_fold(0, |sum, value| Some(sum + i128::from(value.as_fixnum()?)));
+        sum.map(|sum| vm.wide_integer(sum))
+    }
+
     #[method]
     fn check_frozen(_object: Unfrozen<Value>) {}
 
