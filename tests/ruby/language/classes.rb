@@ -130,3 +130,24 @@ test 'core methods raise even where the receiver has a raise of its own' do
   assert_raises(KeyError) { Thread.current.fetch(:absent) }
   assert_raises(IndexError) { Class.new(Array) { def raise(*) = :swallowed }.new.fetch(0) }
 end
+
+test 'a method made private in a subclass follows the superclass' do
+  parent = Class.new { def value = 1 }
+  child = Class.new(parent) { private :value }
+  assert_equal 1, child.new.send(:value)
+  parent.class_eval { def value = 2 }
+  assert_equal 2, child.new.send(:value)
+  assert_raises(NoMethodError) { child.new.value }
+  parent.remove_method(:value)
+  assert_raises(NoMethodError) { child.new.send(:value) }
+end
+
+module Toolbox
+  class Hammer; end
+end
+include Toolbox
+class Hammer; end
+
+test 'a class at the top level does not reopen one from an included module' do
+  assert !Hammer.equal?(Toolbox::Hammer)
+end

@@ -200,7 +200,10 @@ fn specialise(vm: &Vm, class: Module, names: &[Symbol], keyword_init: Option<boo
 fn adopt(vm: &Vm, class: Module, source: Module, original: &'static str) -> Result<()> {
     let (owner, method) = (class.singleton(vm), source.existing_method(vm, vm.symbol(original))?);
     for name in ["new", "[]"].map(|name| vm.symbol(name)) {
-        owner.insert_method(vm, MethodData { name, original_name: vm.symbol("new"), owner, ..(*method).clone() });
+        owner.insert_method(
+            vm,
+            MethodData { name, original_name: vm.symbol("new"), owner, inherited: None, ..(*method).clone() },
+        );
     }
     Ok(())
 }

@@ -252,7 +252,17 @@ fn method_of(vm: &Vm, receiver: Value, name: Symbol, include_private: bool) -> R
             let function =
                 Rc::new(move |vm: &Vm, _, this, args: &Args<'_>| vm.call_missing(this, name, args, Missing::Method));
             let body = MethodBody::Closure { function, state: name.into(), arity: -1 };
-            Data::internal(vm, MethodData { name, original_name: name, owner: class, visibility: <_>::default(), body })
+            Data::internal(
+                vm,
+                MethodData {
+                    name,
+                    original_name: name,
+                    owner: class,
+                    visibility: <_>::default(),
+                    body,
+                    inherited: None,
+                },
+            )
         }
         None => {
             let message = format!("undefined method '{}' for {}", name.text(vm), vm.describe_receiver(receiver));

@@ -37,7 +37,9 @@ fn change_visibility(vm: &Vm, module: Module, names: &[Value], visibility: Visib
     for &name in listed.map_or(names, Array::as_slice) {
         let method = own_or_inherited(vm, module, vm.coerce(name)?)?;
         if method.visibility != visibility {
-            module.insert_method(vm, MethodData { owner: module, visibility, ..(*method).clone() });
+            let above = vm.find_super_method(module, module, method.name).filter(|_| module.is_class());
+            let inherited = above.filter(|&above| method.inherited.is_some() || Value::from(above) == method.into());
+            module.insert_method(vm, MethodData { owner: module, visibility, inherited, ..(*method).clone() });
             if method.owner != module {
                 module.run_method_hook(vm, "method_added", "singleton_method_added", method.name)?;
             }

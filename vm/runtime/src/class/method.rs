@@ -47,6 +47,8 @@ pub struct MethodData {
     pub owner: Module,
     pub visibility: Visibility,
     pub body: MethodBody,
+    /// In a class's entry that only changes visibility: the inherited method that it was copied from.
+    pub inherited: Option<Method>,
 }
 
 pub type Method = Data<MethodData>;
@@ -56,6 +58,7 @@ impl Trace for MethodData {
 
     fn trace(&self, tracer: &mut Tracer<'_>) {
         tracer.mark(self.owner);
+        self.inherited.into_iter().for_each(|method| tracer.mark(method));
         match self.body {
             MethodBody::Ruby(code) => tracer.mark(code),
             MethodBody::Closure { state, .. } => tracer.mark(state),
@@ -119,7 +122,7 @@ impl Module {
     /// Adds an entry to this module's table. Runs no hook.
     pub fn add_method(self, vm: &Vm, name: impl Name, visibility: Visibility, body: MethodBody) -> Method {
         let name = name.symbol(vm);
-        self.insert_method(vm, MethodData { name, original_name: name, owner: self, visibility, body })
+        self.insert_method(vm, MethodData { name, original_name: name, owner: self, visibility, body, inherited: None })
     }
 
     pub fn insert_method(self, vm: &Vm, entry: MethodData) -> Method {
@@ -199,7 +202,7 @@ impl Module {
         self.check_modifiable(vm)?;
         let method = self.existing_method(vm, original)?;
         let visibility = self.visibility_for(vm, name, method.visibility);
-        self.insert_method(vm, MethodData { name, owner: self, visibility, ..(*method).clone() });
+        self.insert_method(vm, MethodData { name, owner: self, visibility, inherited: None, ..(*method).clone() });
         self.run_method_hook(vm, "method_added", "singleton_method_added", name)
     }
 
@@ -217,7 +220,14 @@ impl Module {
                 let add = |owner: Module, visibility| {
                     owner.insert_method(
                         vm,
-                        MethodData { name, original_name, owner, visibility, body: MethodBody::Native(native) },
+                        MethodData {
+                            name,
+                            original_name,
+                            owner,
+                            visibility,
+                            body: MethodBody::Native(native),
+                            inherited: None,
+                        },
                     );
                 };
                 match native.placement {
@@ -256,11 +266,21 @@ impl Lookups {
     }
 }
 
-fn first_definition(ancestors: &[Module], name: Symbol) -> Option<Method> {
-    ancestors
-        .iter()
-        .find_map(|module| module.own_method(name))
-        .filter(|method| !matches!(method.body, MethodBody::Undefined))
+fn first_definition(vm: &Vm, ancestors: &[Module], name: Symbol) -> Option<Method> {
+    let (at, method) = ancestors.iter().enumerate().find_map(|(at, module)| Some((at, module.own_method(name)?)))?;
+    let Some(copied) = method.inherited else {
+        return (!matches!(method.body, MethodBody::Undefined)).then_some(method);
+    };
+    let current = first_definition(vm, &ancestors[at + 1..], name)?;
+    if Value::from(current) == copied.into() {
+        return Some(method);
+    }
+    // What changed the inherited method has changed the name's version too, so nothing remembers the stale copy.
+    let (owner, visibility) = (ancestors[at], method.visibility);
+    let fresh = Data::internal(vm, MethodData { owner, visibility, inherited: Some(current), ..(*current).clone() });
+    owner.methods.borrow_mut().insert(name, fresh);
+    owner.barrier(vm);
+    Some(fresh)
 }
 
 impl Vm {
@@ -272,7 +292,7 @@ impl Vm {
             (u64::from(class.id + 1) << 32 | u64::from(name.0), name.method_assumption(self).version());
         let slot = &self.lookups.0[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LOOKUPS.ilog2())) as usize];
         if slot.get().key != key || slot.get().version != version {
-            slot.set(Lookup { key, version, method: first_definition(&class.ancestors(self), name) });
+            slot.set(Lookup { key, version, method: first_definition(self, &class.ancestors(self), name) });
         }
         slot.get().method
     }
@@ -281,6 +301,7 @@ impl Vm {
     pub fn find_super_method(&self, class: Module, owner: Module, name: Symbol) -> Option<Method> {
         let ancestors = class.ancestors(self);
         first_definition(
+            self,
             &ancestors[ancestors.iter().rposition(|&module| module == owner).map_or(0, |at| at + 1)..],
             name,
         )

@@ -44,11 +44,7 @@ impl Vm {
 
     /// The module that `class outer::Name` or `module outer::Name` reopens.
     fn existing_module(&self, outer: Module, name: Symbol, is_class: bool) -> Result<Option<Module>> {
-        let scope = if outer == self.class(Builtin::Object) {
-            ConstantScope::Inherited(outer)
-        } else {
-            ConstantScope::Own(outer)
-        };
+        let scope = ConstantScope::Own(outer);
         // A namespace whose members exist elsewhere, such as a Java package, gets a chance to supply one.
         if scope.find(self, name).is_none()
             && let Some(provide) = self.find_method(self.class_of(outer), "__provide_constant")
