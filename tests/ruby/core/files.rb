@@ -81,3 +81,11 @@ test 'StringIO' do
   io.rewind
   assert_equal ["a\n", '1', "\n2\n03", nil], [io.gets, io.getc, io.read, io.gets]
 end
+
+test 'popen takes its options as a Hash too' do
+  assert_equal "low\n", IO.popen('echo low >&2', { err: %i[child out] }, &:read)
+end
+
+test 'the separator variables take only Strings' do
+  assert_raises(TypeError, 'value of $/ must be String') { $/ = 1 }
+end

@@ -32,6 +32,7 @@ module Process::Launcher
 
     def popen(io_class, arguments, options)
       changes = Hash === arguments.first ? [arguments.shift] : []
+      options = arguments.pop.merge(options) if Hash === arguments.last
       command, mode = arguments
       mode ||= options[:mode] || 'r'
       command = Array === command ? command.dup : [command]

@@ -1,6 +1,8 @@
 //! `puts`, `print`, `p` and `warn`, for any object that has `write`.
 
-use jacinth_runtime::{Args, Array, Builtin, Encoding, Hash, Keywords, Rest, Result, Str, Value, Vm, ruby_class};
+use jacinth_runtime::{
+    Args, Array, Builtin, Encoding, Global, Hash, Keywords, Rest, Result, Str, Symbol, Value, Vm, ruby_class,
+};
 
 pub(super) fn define(vm: &Vm) {
     Printing::define(vm);
@@ -11,6 +13,16 @@ pub(super) fn define(vm: &Vm) {
     vm.global("$.").store(vm, 0);
     vm.global("$<").getter.set(Some(|vm| vm.call(vm.class(Builtin::Object), "const_get", &[vm.symbol("ARGF").into()])));
     vm.global("$FILENAME").getter.set(Some(|vm| vm.call(vm.global("$<").get(vm)?, "filename", &[])));
+    ["$<", "$FILENAME"].into_iter().for_each(|name| vm.global(name).setter.set(Some(Global::read_only)));
+    ["$/", "$,", "$\\"].into_iter().for_each(|name| vm.global(name).setter.set(Some(check_separator)));
+    vm.global("$.").setter.set(Some(|vm, _, number| Ok(vm.integer(vm.coerce(number)?))));
+}
+
+fn check_separator(vm: &Vm, name: Symbol, separator: Value) -> Result<Value> {
+    if separator.is_nil() || separator.as_str().is_some() {
+        return Ok(separator);
+    }
+    Err(vm.type_error(format!("value of {} must be String", name.text(vm))))
 }
 
 /// Adds what `puts` shows for `object` to `out`.
