@@ -1,59 +1,47 @@
 //! The `jacinth` executable.
 
+mod doctor;
 mod options;
+mod script;
+mod settings;
 
 use jacinth_core::objects::{self, Ending};
-use jacinth_runtime::{Builtin, CompileOptions, Host, Result, Runtime, Value, Vm};
-use options::{Options, Script};
-use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
+use jacinth_runtime::{CompileOptions, Host, Result, Runtime, Value, Vm};
+use options::{Options, Query};
+use script::Script;
 use std::process::exit;
 
-/// The script's name and text.
-fn read_script(script: &Script) -> std::result::Result<(Vec<u8>, Vec<u8>), String> {
-    let describe = |error: std::io::Error, name: &str| {
-        let reason = error.to_string();
-        format!("{} -- {name} (LoadError)", reason.split(" (os error").next().unwrap_or(&reason))
-    };
-    match script {
-        Script::Lines(text) => Ok((b"-e".into(), text.clone())),
-        Script::File(path) => {
-            let text = std::fs::read(path).map_err(|error| describe(error, &path.to_string_lossy()))?;
-            Ok((path.as_os_str().as_bytes().into(), text))
-        }
-        Script::Input => {
-            let mut text = Vec::new();
-            std::io::stdin().read_to_end(&mut text).map_err(|error| describe(error, "-"))?;
-            Ok((b"-".into(), text))
-        }
-    }
+/// A script that neither names the constant nor loads other code can keep its variables in registers.
+fn may_reach_toplevel_binding(text: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(text);
+    ["TOPLEVEL_BINDING", "require", "load"].iter().any(|word| text.contains(word))
 }
 
-fn run_script(vm: &Vm, options: &Options, name: &[u8], text: &[u8]) -> Result<Value> {
+fn run_script(vm: &Vm, options: &Options, script: &Script) -> Result<Value> {
+    let Script { name, text, start } = script;
     options.jit.into_iter().for_each(|mode| jacinth_jit::install(vm, mode));
     jacinth_core::install(vm)?;
     jacinth_core::system::handle_signals(vm).map_err(|error| jacinth_core::system::os_error(vm, error, ""))?;
     jacinth_jbridge::install(vm, options.jvm_options.clone());
-    objects::set_script(vm, name, options.arguments.iter().map(|argument| argument.as_bytes()));
-    options.load_path.iter().for_each(|directory| objects::add_load_path(vm, directory));
-    vm.global("$VERBOSE").store(vm, options.verbose);
-    if options.verbose == Some(true) {
-        vm.call(vm.class(Builtin::Warning), "[]=", &[vm.symbol("deprecated").into(), Value::TRUE])?;
-    }
+    settings::apply(vm, options, name)?;
     vm.set_gc_stress(options.gc_stress);
     options.libraries.iter().try_for_each(|library| objects::require(vm, library).map(drop))?;
-    let program = vm.compile(text, &CompileOptions { path: name, main: true, ..CompileOptions::default() })?;
+    let shares_locals = !options.libraries.is_empty() || may_reach_toplevel_binding(text);
+    let line = text[..*start].iter().filter(|&&byte| byte == b'\n').count() as i32 + 1;
+    let compilation =
+        CompileOptions { path: name, line, main: true, switches: options.switches, shares_locals, ..<_>::default() };
+    let program = vm.compile(&text[*start..], &compilation)?;
     if options.check_only {
         return vm.call(vm.main(), "puts", &[vm.value("Syntax OK")]);
     }
     if let Some(offset) = program.data_offset {
-        objects::define_data(vm, name, text, offset)?;
+        objects::define_data(vm, name, text, start + offset)?;
     }
     vm.run_program(&program)
 }
 
-fn run(vm: &Vm, options: &Options, name: &[u8], text: &[u8]) -> ! {
-    let ending = objects::finish(vm, run_script(vm, options, name, text));
+fn run(vm: &Vm, options: &Options, script: &Script) -> ! {
+    let ending = objects::finish(vm, run_script(vm, options, script));
     jacinth_core::system::flush_output(vm);
     if options.stats {
         vm.stats.all().iter().for_each(|(name, count)| eprintln!("{name}: {count}"));
@@ -94,13 +82,22 @@ fn fail(reason: impl std::fmt::Display) -> ! {
 
 fn main() {
     std::panic::set_hook(Box::new(report_panic));
-    let options = Options::parse();
-    if options.show_version {
-        println!("{}", objects::description());
+    let mut options = Options::parse().unwrap_or_else(|reason| {
+        eprintln!("jacinth: {reason}");
+        exit(2)
+    });
+    match options.query {
+        Some(Query::Help) => return println!("{}", options::HELP),
+        Some(Query::Version) => return println!("{}", objects::description()),
+        Some(Query::Doctor) => exit(i32::from(!doctor::examine(&options.jvm_options))),
+        None if options.show_version => println!("{}", objects::description()),
+        None => {}
     }
-    let Some(script) = &options.script else { return };
-    let (name, text) = read_script(script).unwrap_or_else(|reason| fail(reason));
-    let host = Runtime::new().and_then(|runtime| Host::new(&runtime, move |vm| run(vm, &options, &name, &text)));
+    if options.script_is_optional && options.lines.is_empty() && options.arguments.is_empty() {
+        return;
+    }
+    let script = Script::read(&mut options).unwrap_or_else(|reason| fail(reason));
+    let host = Runtime::new().and_then(|runtime| Host::new(&runtime, move |vm| run(vm, &options, &script)));
     // The JVM cannot guard the stack of a process's first thread, so Ruby gets one of its own.
     let thread =
         host.and_then(|host| std::thread::Builder::new().stack_size(jacinth_runtime::HOST_STACK).spawn(|| host.run()));

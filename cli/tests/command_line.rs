@@ -13,8 +13,16 @@ struct Run {
 }
 
 fn jacinth_in(folder: &Path, arguments: &[&str], input: &str) -> Run {
+    jacinth_with(&[], folder, arguments, input)
+}
+
+fn jacinth_with(variables: &[(&str, &str)], folder: &Path, arguments: &[&str], input: &str) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_jacinth"));
-    command.args(arguments).current_dir(folder).env_remove("RUBYLIB");
+    command.args(arguments).current_dir(folder);
+    for name in ["RUBYLIB", "RUBYOPT", "JAVA_OPTS", "CLASSPATH"] {
+        command.env_remove(name);
+    }
+    command.envs(variables.iter().copied());
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
     let Output { status, stdout, stderr } = child.wait_with_output().unwrap();
@@ -170,4 +178,74 @@ fn what_is_missing_is_named() {
     assert_fails(jacinth(&["-r", "absent", "-e", "1"]), 1, "cannot load such file -- absent (LoadError)");
     assert_fails(jacinth(&["--absent"]), 2, "--absent");
     assert_fails(jacinth(&["--jit=maybe"]), 2, "eager");
+}
+
+#[test]
+fn switches_loop_over_lines() {
+    let filter = |arguments: &[&str], input| jacinth_in(Path::new(env!("CARGO_TARGET_TMPDIR")), arguments, input);
+    assert_prints(filter(&["-ne", "print if /b/"], "a\nb\n"), "b\n");
+    assert_prints(filter(&["-ne", "print if 2..3"], "a\nb\nc\nd\n"), "b\nc\n");
+    assert_prints(filter(&["-pe", "gsub(/(a)/) { $1.upcase }"], "ab\nba\n"), "Ab\nbA\n");
+    assert_prints(filter(&["-F:", "-lane", "print $F[1]"], "a:b\nc:d\n"), "b\nd\n");
+    assert_prints(filter(&["-ne", "BEGIN { n = 0 }; n += $_.to_i; END { p n }"], "1\n2\n"), "3\n");
+    assert_prints(filter(&["-0777ne", "p $_"], "a\nb\n"), "\"a\\nb\\n\"\n");
+    assert_prints(filter(&["-00", "-ne", "p $_"], "a\n\n\nb\n"), "\"a\\n\\n\"\n\"b\\n\"\n");
+    assert_prints(filter(&["-l", "-0", "-pe", ""], "a\0b\0"), "a\nb\n");
+}
+
+#[test]
+fn files_are_edited_in_place_unless_the_script_fails() {
+    let folder = folder_with("in_place", &[("a", "one\n"), ("b", "two\n")]);
+    let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
+    assert_prints(jacinth_in(&folder, &["-pi.bak", "-e", "$_.upcase!", "a", "b"], ""), "");
+    assert_eq!(["a", "b", "a.bak"].map(read), ["ONE\n", "TWO\n", "one\n"]);
+    assert_fails(jacinth_in(&folder, &["-pi", "-e", "raise 'stop'", "a"], ""), 1, "stop");
+    assert_eq!(read("a"), "ONE\n");
+}
+
+#[test]
+fn scripts_are_found_and_bring_their_own_options() {
+    let files = [
+        ("bin/tool", "#!/usr/bin/env -S jacinth -s\np [$dry_run, $level, ARGV]"),
+        ("mail", "Hello,\n#!ruby -l\nprint __LINE__, DATA.read\n__END__\nbye"),
+    ];
+    let folder = folder_with("finding", &files);
+    let run = jacinth_with(&[("RUBYPATH", "bin")], &folder, &["-S", "tool", "-dry-run", "-level=2", "x"], "");
+    assert_prints(run, "[true, \"2\", [\"x\"]]\n");
+    assert_prints(jacinth_in(&folder, &["-C", "bin", "tool"], ""), "[nil, nil, []]\n");
+    assert_prints(jacinth_in(&folder, &["-x", "mail"], ""), "3bye\n");
+    assert_fails(jacinth_in(&folder, &["-x"], "p 1"), 1, "no Ruby script found");
+}
+
+#[test]
+fn settings_come_from_options_and_rubyopt() {
+    let folder = folder_with("settings", &[("lib/text.rb", "TEXT = 'a'")]);
+    let variables = [("RUBYOPT", "-w -Ilib -rtext --enable-frozen-string-literal")];
+    let run = |option| jacinth_with(&variables, &folder, &[option, "-e", "p [TEXT.frozen?, $VERBOSE]"], "");
+    assert_prints(run("--disable=gems,did_you_mean"), "[true, true]\n");
+    assert_prints(run("-W0"), "[true, nil]\n");
+    assert_fails(run("--disable-rubyopt"), 1, "uninitialized constant TEXT");
+    assert_fails(jacinth_with(&[("RUBYOPT", "-n")], &folder, &["-e", ""], ""), 2, "invalid switch in RUBYOPT: -n");
+    let code = "puts $DEBUG, Warning[:deprecated], Encoding.default_external, Encoding.default_internal";
+    let run = jacinth(&["-d", "-W:deprecated", "-E", "US-ASCII:UTF-8", "-e", code]);
+    assert_prints(run, "true\ntrue\nUS-ASCII\nUTF-8\n");
+}
+
+#[test]
+fn the_jvm_takes_options_and_the_doctor_checks_them() {
+    let folder = folder_with("doctor", &[("classes/empty", "")]);
+    let code = "require 'java'; puts %w[colour java.class.path].map { java.lang.System.getProperty(it) }";
+    let run = jacinth_with(&[("JAVA_OPTS", "-Dcolour=red")], &folder, &["-J-cp", "classes", "-e", code], "");
+    assert_prints(run, "red\nclasses\n");
+    assert!(jacinth(&["--doctor"]).out.contains("JVM: Java "));
+    let run = jacinth_with(&[("JAVA_HOME", ""), ("PATH", ""), ("CLASSPATH", "gone.jar")], &folder, &["--doctor"], "");
+    assert!(run.out.contains("Install a JDK") && run.out.contains("gone.jar does not exist"), "{}", run.out);
+    assert_eq!(run.status, 1);
+}
+
+#[test]
+fn the_toplevel_binding_shares_the_locals_of_the_script() {
+    assert_prints(jacinth(&["-e", "a = 1; TOPLEVEL_BINDING.eval('a += 1'); p a"]), "2\n");
+    let folder = folder_with("toplevel", &[("early.rb", "TOP = TOPLEVEL_BINDING")]);
+    assert_prints(jacinth_in(&folder, &["-r./early", "-e", "a = 1; p TOP.local_variables"], ""), "[:a]\n");
 }

@@ -56,8 +56,18 @@ fn major_version(home: &Path) -> Option<u32> {
     version.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()
 }
 
-/// `CLASSPATH`, with `directory/*` expanded as the `java` launcher does.
-fn class_path() -> String {
+/// The home of the JVM that would be started, and its major version if it states one.
+pub fn find_jvm() -> Result<(PathBuf, Option<u32>), String> {
+    let home = find_home()?;
+    let version = major_version(&home);
+    if version.is_some_and(|version| version < 17) {
+        return Err(format!("the JDK in {} is too old; set JAVA_HOME to one of version 17 or newer", home.display()));
+    }
+    Ok((home, version))
+}
+
+/// A class path with `directory/*` expanded as the `java` launcher does.
+fn class_path(list: &std::ffi::OsStr) -> String {
     let expand = |entry: PathBuf| {
         let Some(directory) = entry.parent().filter(|_| entry.ends_with("*")) else { return vec![entry] };
         let files = std::fs::read_dir(Path::new(".").join(directory)).into_iter().flatten().flatten();
@@ -66,22 +76,24 @@ fn class_path() -> String {
         jars.sort();
         jars
     };
-    let entries: Vec<_> =
-        std::env::split_paths(&std::env::var_os("CLASSPATH").unwrap_or_default()).flat_map(expand).collect();
+    let entries: Vec<_> = std::env::split_paths(list).flat_map(expand).collect();
     entries.iter().map(|entry| entry.to_string_lossy()).collect::<Vec<_>>().join(":")
 }
 
-fn options_for(version: Option<u32>, given: &[String]) -> Vec<String> {
+/// All that a JVM of this version is started with.
+pub fn options_for(version: Option<u32>, given: &[String]) -> Vec<String> {
     // Signals belong to Ruby's `trap`, and the process ends without giving the JVM a chance to remove its counters'
     // file.
     let mut options = vec!["-Xrs".into(), "-XX:-UsePerfData".into()];
     if version.is_some_and(|version| version >= 24) {
         options.push("--enable-native-access=ALL-UNNAMED".into());
     }
-    let (mut path, mut given) = (class_path(), given.iter());
+    let (mut path, mut given) = (class_path(&std::env::var_os("CLASSPATH").unwrap_or_default()), given.iter());
     while let Some(option) = given.next() {
         match option.as_str() {
-            "-cp" | "-classpath" | "--class-path" => path = given.next().cloned().unwrap_or_default(),
+            "-cp" | "-classpath" | "--class-path" => {
+                path = class_path(given.next().map_or("", String::as_str).as_ref())
+            }
             _ => options.push(option.clone()),
         }
     }
@@ -91,11 +103,7 @@ fn options_for(version: Option<u32>, given: &[String]) -> Vec<String> {
 
 fn create(given: &[String]) -> Result<usize, String> {
     type Create = unsafe extern "system" fn(*mut *mut JavaVM, *mut *mut JNIEnv, *mut sys::JavaVMInitArgs) -> jint;
-    let home = find_home()?;
-    let version = major_version(&home);
-    if version.is_some_and(|version| version < 17) {
-        return Err(format!("the JDK in {} is too old; set JAVA_HOME to one of version 17 or newer", home.display()));
-    }
+    let (home, version) = find_jvm()?;
     let texts = options_for(version, given).into_iter().map(CString::new).collect::<Result<Vec<_>, _>>();
     let texts = texts.map_err(|error| error.to_string())?;
     let option = |text: &CString| sys::JavaVMOption { optionString: text.as_ptr().cast_mut(), extraInfo: null_mut() };

@@ -31,7 +31,7 @@ mod protocol {
     include!(concat!(env!("OUT_DIR"), "/protocol.rs"));
 }
 
-pub use jvm::{Retired, embed};
+pub use jvm::{Retired, embed, find_jvm, options_for};
 
 use channel::{Channel, Java};
 use jacinth_core::objects;

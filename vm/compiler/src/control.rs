@@ -3,7 +3,7 @@
 //! An `ensure` body is emitted once for each way out of its region, and those copies lie outside the region.
 
 use crate::call::list;
-use crate::emit::{Compiler, Label};
+use crate::emit::{Compiler, Label, push_index};
 use crate::scan::Facts;
 use crate::scope::flip_flop_name;
 use jacinth_bytecode::{BLOCK, BodyKind, Handler, HandlerKind, Instr, Pc, Reg, Service, Special, Test};
@@ -119,18 +119,32 @@ impl<'pr> Compiler<'_, 'pr> {
         self.unless(decisive, dst, |this| this.expression(right, dst));
     }
 
+    /// An Integer literal stands for the number of the line last read.
+    fn flip_flop_end(&mut self, condition: &Node<'pr>, otherwise: Label) {
+        if condition.as_integer_node().is_none() {
+            return self.jump_if(condition, false, otherwise);
+        }
+        self.scoped(|this| {
+            let (wanted, line) = (this.push(condition), this.temp());
+            let site = push_index(&mut this.unit.body.globals, b"$.".as_slice().into());
+            this.emit(Instr::GetGlobal { dst: line, site });
+            this.send(wanted, wanted, b"==", &[line]);
+            this.branch(Test::Falsy, wanted, otherwise);
+        });
+    }
+
     fn flip_flop(&mut self, node: &FlipFlopNode<'pr>, dst: Reg) {
         let (state, on, end) = (flip_flop_name(node.location().start()), self.label(), self.label());
         self.read_variable(&state, dst);
         self.branch(Test::Truthy, dst, on);
-        node.left().iter().for_each(|start| self.jump_if(start, false, end));
+        node.left().iter().for_each(|start| self.flip_flop_end(start, end));
         self.load(dst, Special::True);
         self.write_variable(&state, dst);
         if node.is_exclude_end() {
             self.jump(end);
         }
         self.place(on);
-        node.right().iter().for_each(|stop| self.jump_if(stop, false, end));
+        node.right().iter().for_each(|stop| self.flip_flop_end(stop, end));
         let off = self.push_special(Special::False);
         self.write_variable(&state, off);
         self.place(end);

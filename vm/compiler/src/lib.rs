@@ -22,12 +22,24 @@ mod scope;
 
 use emit::Compiler;
 use jacinth_bytecode::{Name, Program};
-use ruby_prism::{ScopeForwardingFlag, Version};
+use ruby_prism::{CommandLineFlag as Flag, ScopeForwardingFlag, Version};
 
 /// How deeply expressions may nest.
 pub const MAX_DEPTH: usize = 2500;
 
-#[derive(Default)]
+/// The hidden global variable that a script which shares its locals sets to a block of its top level.
+pub const MAIN_BLOCK: &str = "%main";
+
+/// The command line's `-n`, `-p`, `-a` and `-l`, which put a loop around a script.
+#[derive(Clone, Copy, Default)]
+pub struct Switches {
+    pub each_line: bool,
+    pub print: bool,
+    pub split: bool,
+    pub chomp: bool,
+}
+
+#[derive(Clone, Default)]
 pub struct Options<'a> {
     pub path: &'a [u8],
     /// The number of the first line; zero stands for one in a file.
@@ -38,6 +50,11 @@ pub struct Options<'a> {
     pub outer: Option<Vec<Vec<Name>>>,
     /// The script that the command line names.
     pub main: bool,
+    pub switches: Switches,
+    /// Whether `TOPLEVEL_BINDING` is to see the variables, by way of [`MAIN_BLOCK`].
+    pub shares_locals: bool,
+    /// Whether string literals are frozen where no magic comment decides.
+    pub frozen_strings: bool,
     /// Part of Jacinth itself. `Primitive` names the hidden module, and `@name` is the hidden variable `%name`.
     pub core: bool,
 }
@@ -46,8 +63,11 @@ pub struct Options<'a> {
 pub fn compile(source: &[u8], options: &Options<'_>) -> Result<Program, String> {
     let path = String::from_utf8_lossy(options.path);
     let line = if options.line == 0 && options.outer.is_none() { 1 } else { options.line };
-    let mut prism =
-        ruby_prism::Options::default().filepath(&path).line(line).version(Version::CRuby4_0).main_script(options.main);
+    let mut prism = ruby_prism::Options::default().filepath(&path).line(line).version(Version::CRuby4_0);
+    let Switches { each_line, print, split, chomp } = options.switches;
+    let flags = [(each_line, Flag::N), (print, Flag::P), (split, Flag::A), (chomp, Flag::L), (path == "-e", Flag::E)];
+    prism = prism.command_line(flags.into_iter().filter(|(on, _)| *on).map(|(_, flag)| flag).collect());
+    prism = prism.frozen_string_literal(options.frozen_strings.then_some(true));
     if let Some(encoding) = options.encoding {
         prism = prism.encoding(encoding);
     }

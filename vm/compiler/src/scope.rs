@@ -182,7 +182,8 @@ impl<'pr> Compiler<'_, 'pr> {
         let others: Vec<_> = locals.into_iter().chain(flip_flops).filter(|name| !variables.contains(name)).collect();
         variables.extend(others);
 
-        let has_env = is_eval || facts.has_blocks || facts.takes_binding || (is_home && reads_match);
+        let is_shared = head.kind == BodyKind::File && self.options.shares_locals;
+        let has_env = is_eval || is_shared || facts.has_blocks || facts.takes_binding || (is_home && reads_match);
         let next_register = FIRST_PARAM + signature.params.slots() as Reg;
         let flags = Flags { reads_match, needs_frame: facts.needs_frame };
         let body = Body { line, flags, registers: next_register, params: signature.params.clone(), ..head };
@@ -281,9 +282,23 @@ impl<'pr> Compiler<'_, 'pr> {
             Signature::default(),
             &[Some(node)],
             |this, dst| {
-                for early in
-                    program.statements().body().iter().filter_map(|statement| statement.as_pre_execution_node())
-                {
+                if this.options.shares_locals {
+                    this.closure(
+                        Vec::new(),
+                        Signature::default(),
+                        &[],
+                        |this, dst| this.load(dst, Special::Nil),
+                        false,
+                        dst,
+                    );
+                    let site = push_index(&mut this.unit.body.globals, crate::MAIN_BLOCK.as_bytes().into());
+                    this.emit(Instr::SetGlobal { src: dst, site });
+                }
+                // `-n` has put the script inside a loop.
+                let each_line = program.statements().body().first().filter(|_| this.options.switches.each_line);
+                let script =
+                    each_line.and_then(|node| node.as_while_node()?.statements()).unwrap_or(program.statements());
+                for early in script.body().iter().filter_map(|statement| statement.as_pre_execution_node()) {
                     this.statements(early.statements(), dst);
                 }
                 this.statements(Some(program.statements()), dst);

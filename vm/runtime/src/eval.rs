@@ -82,9 +82,21 @@ impl Binding {
     }
 }
 
+/// Whether all source is compiled as if it asked for frozen string literals.
+#[derive(Default)]
+struct FrozenLiterals(Cell<bool>);
+
+impl crate::Extension for FrozenLiterals {}
+
 impl Vm {
+    /// `--enable=frozen-string-literal`
+    pub fn freeze_string_literals(&self) {
+        self.extension::<FrozenLiterals>().0.set(true);
+    }
+
     pub fn compile(&self, source: &[u8], options: &Options<'_>) -> Result<ProgramRef> {
         self.check_stack()?;
+        let options = &Options { frozen_strings: self.extension::<FrozenLiterals>().0.get(), ..options.clone() };
         let compile = || jacinth_compiler::compile(source, options);
         let compiled = if self.stack_room() > COMPILER_STACK.min(source.len() * STACK_PER_BYTE) {
             compile()

@@ -102,6 +102,6 @@ impl Vm {
     }
 
     pub fn global_names(&self) -> Vec<Symbol> {
-        self.globals.by_name.borrow().keys().copied().collect()
+        self.globals.by_name.borrow().keys().copied().filter(|name| name.bytes(self).starts_with(b"$")).collect()
     }
 }

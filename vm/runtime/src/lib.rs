@@ -44,7 +44,7 @@ pub use gc::*;
 pub use global::*;
 pub use interpreter::*;
 pub use jacinth_bytecode as bytecode;
-pub use jacinth_compiler::Options as CompileOptions;
+pub use jacinth_compiler::{MAIN_BLOCK, Options as CompileOptions, Switches};
 pub use jacinth_macros::ruby_class;
 pub use jacinth_text::{CodeRange, Encoding};
 pub use native::*;

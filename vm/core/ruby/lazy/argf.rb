@@ -13,6 +13,11 @@ ARGF = Class.new do
   def eof? = file.closed? || file.eof?
   def to_s = 'ARGF'
   alias inspect to_s
+  def inplace_mode = $-i
+
+  def inplace_mode=(suffix)
+    $-i = suffix
+  end
 
   def gets(...)
     line = __take { |io| io.gets(...) }
@@ -48,6 +53,7 @@ ARGF = Class.new do
 
   def skip
     @file.close unless @file.nil? || @file.equal?($stdin)
+    __finish_edit
     @open = false
     self
   end
@@ -61,9 +67,31 @@ ARGF = Class.new do
       @named ||= !ARGV.empty?
       name = ARGV.shift || '-'
       @file = name == '-' ? nil : File.open(name)
+      __start_edit(name) if @file && $-i
       @open = true
     end
     @file || $stdin
+  end
+
+  # Sends standard output to a new file, which takes the place of the one being read once that is done with.
+  def __start_edit(name)
+    @exit_hook ||= at_exit { __finish_edit(keep: $!.nil? || SystemExit === $!) }
+    draft = File.open("#{name}.#{$$}.new", File::WRONLY | File::CREAT | File::EXCL, 0o600)
+    File.chmod(@file.stat.mode & 0o7777, draft.path)
+    @edit = [File.expand_path(name), File.expand_path(draft.path), draft, $-i, $stdout]
+    $stdout = draft
+  end
+
+  def __finish_edit(keep: true)
+    return unless @edit
+
+    path, draft_path, draft, suffix, $stdout = @edit
+    @edit = nil
+    draft.close
+    return File.unlink(draft_path) unless keep
+
+    File.rename(path, path + suffix) unless suffix.empty?
+    File.rename(draft_path, path)
   end
 
   # The first thing that the block gets from any of the remaining files.

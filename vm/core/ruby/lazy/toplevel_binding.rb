@@ -1,3 +1,3 @@
 # TOPLEVEL_BINDING.
 
-TOPLEVEL_BINDING = Primitive.empty_binding
+TOPLEVEL_BINDING = Primitive.toplevel_binding

@@ -3,8 +3,8 @@
 use super::{names, needed};
 use jacinth_runtime::bytecode::BLOCK_SLOT;
 use jacinth_runtime::{
-    Args, Array, Binding, Block, CompileOptions, Data, Env, Module, Nilable, Rest, Result, Scope, ScopeKind, Str,
-    Symbol, Value, Vm, ruby_class,
+    Args, Array, Binding, Block, CompileOptions, Data, Env, MAIN_BLOCK, Module, Nilable, Rest, Result, Scope,
+    ScopeKind, Str, Symbol, Value, Vm, ruby_class,
 };
 
 pub(super) fn define(vm: &Vm) {
@@ -20,8 +20,18 @@ pub(super) fn copy_binding(vm: &Vm, binding: Value) -> Result<Value> {
 }
 
 /// A binding at the top level, with no variables.
-pub(super) fn empty_binding(vm: &Vm) -> Result<Data<Binding>> {
+fn empty_binding(vm: &Vm) -> Result<Data<Binding>> {
     vm.coerce(vm.run_source(b"::Kernel.binding", &CompileOptions { path: b"main", ..CompileOptions::default() })?)
+}
+
+/// Has `TOPLEVEL_BINDING`, which the global variable `holder` keeps, see the variables around `block`.
+fn adopt_script_locals(vm: &Vm, holder: Symbol, block: Value) -> Result<Value> {
+    let binding: Data<Binding> = vm.coerce(vm.global(holder).value.get())?;
+    if let Some(script) = block.as_proc().and_then(Binding::of_proc) {
+        binding.env.set(script.env.get());
+        binding.barrier(vm);
+    }
+    Ok(binding.into())
 }
 
 fn evaluate(vm: &Vm, binding: &Binding, source: Str, path: Option<Nilable<Str>>, line: Option<i64>) -> Result<Value> {
@@ -188,7 +198,14 @@ impl InModules {
 #[ruby_class("Primitive")]
 impl Support {
     #[method]
-    fn empty_binding(vm: &Vm) -> Result<Data<Binding>> {
-        empty_binding(vm)
+    fn toplevel_binding(vm: &Vm) -> Result<Data<Binding>> {
+        let (binding, main) = (empty_binding(vm)?, vm.global(MAIN_BLOCK));
+        let block = main.value.get();
+        main.store(vm, binding);
+        main.setter.set(Some(adopt_script_locals));
+        if block.as_proc().is_some() {
+            adopt_script_locals(vm, vm.symbol(MAIN_BLOCK), block)?;
+        }
+        Ok(binding)
     }
 }

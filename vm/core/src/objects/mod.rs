@@ -10,6 +10,7 @@ mod eval;
 mod exception;
 mod fiber;
 mod kernel;
+mod line_editing;
 mod loading;
 mod marshal;
 mod memory;
@@ -28,6 +29,7 @@ mod thread;
 mod waiting;
 
 pub use control::make_exception;
+pub use line_editing::define_line_editing;
 pub(crate) use loading::bundled;
 pub use loading::{add_load_path, add_require_extension, provide_feature, require};
 pub(crate) use names::{affixed, is_constant, is_identifier};

@@ -1,0 +1,66 @@
+//! Finding and reading the program that the command line names.
+
+use crate::options::Options;
+use std::io::Read;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+pub struct Script {
+    pub name: Vec<u8>,
+    pub text: Vec<u8>,
+    /// Where the program begins in `text`: past the start only under `-x`.
+    pub start: usize,
+}
+
+fn reason(error: &std::io::Error) -> String {
+    let reason = error.to_string();
+    reason.split(" (os error").next().unwrap_or(&reason).into()
+}
+
+/// `-S`
+fn search(name: PathBuf) -> PathBuf {
+    let lists = ["RUBYPATH", "PATH"].into_iter().filter_map(std::env::var_os);
+    let directories = lists.flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>());
+    let mut places = directories.map(|directory| directory.join(&name));
+    places.find(|path| name.components().count() == 1 && path.is_file()).unwrap_or(name)
+}
+
+/// The options on a `#!` line, if it names a Ruby.
+fn shebang_options(line: &[u8]) -> Option<&[u8]> {
+    let line = line.strip_prefix(b"#!")?;
+    let name = (0..line.len()).find(|&at| line[at..].starts_with(b"ruby") || line[at..].starts_with(b"jacinth"))?;
+    let options = line[name..].windows(2).position(|pair| pair == b" -");
+    Some(options.map_or(&[], |at| &line[name + at..]))
+}
+
+impl Script {
+    /// Changes directory as asked, takes the script's name from the arguments, and adds the options of its `#!` line.
+    pub fn read(options: &mut Options) -> Result<Script, String> {
+        for directory in &options.directories {
+            std::env::set_current_dir(directory)
+                .map_err(|error| format!("Can't chdir to {}: {}", directory.display(), reason(&error)))?;
+        }
+        if !options.lines.is_empty() {
+            return Ok(Script { name: b"-e".into(), text: options.lines.join(&b'\n'), start: 0 });
+        }
+        let (mut path, mut text) = (PathBuf::from(options.arguments.pop_front().unwrap_or("-".into())), Vec::new());
+        let read = if path == *"-" {
+            std::io::stdin().read_to_end(&mut text)
+        } else {
+            path = if options.search_path { search(path) } else { path };
+            std::fs::File::open(&path).and_then(|mut file| file.read_to_end(&mut text))
+        };
+        read.map_err(|error| format!("{} -- {} (LoadError)", reason(&error), path.display()))?;
+        let (mut lines, mut start) = (text.split_inclusive(|&byte| byte == b'\n'), 0);
+        loop {
+            let line = lines.next();
+            match (line, line.and_then(shebang_options)) {
+                (_, Some(words)) => break options.read_shebang(words)?,
+                _ if !options.embedded_script => break,
+                (Some(line), _) => start += line.len(),
+                (None, _) => return Err("no Ruby script found in input (LoadError)".into()),
+            }
+        }
+        Ok(Script { name: path.into_os_string().into_vec(), text, start })
+    }
+}
