@@ -48,10 +48,19 @@ impl Java<'_> {
         loop {
             match reply {
                 DONE => return Ok(()),
+                Port::JOB_DONE => return Err(self.lose_java()),
                 THROWN => return Err(self.receive_thrown()),
                 _ => reply = self.send(self.answer(reply)),
             }
         }
+    }
+
+    /// The serve loop itself has failed. The thread's next use of Java starts another.
+    #[cold]
+    fn lose_java(self) -> Unwind {
+        self.vm.port.bridge.set(0);
+        self.vm.may_cross.set(false);
+        self.vm.error(Builtin::NoMemoryError, "the JVM ran out of memory or stack while it served this thread")
     }
 
     #[cold]

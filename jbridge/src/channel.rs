@@ -26,6 +26,7 @@ pub struct Channel {
     last_thrown: Cell<Value>,
     /// The bounds of the OS stack that last served the thread. A virtual thread has several.
     stack: Cell<(usize, usize)>,
+    is_tidying: Cell<bool>,
     /// The fibers that have a Java thread, by that thread's number. They are held weakly.
     relays: RefCell<Vec<Option<Fiber>>>,
     abandoned: RefCell<Vec<usize>>,
@@ -44,6 +45,7 @@ impl Channel {
             kept: Cell::new(None),
             last_thrown: Cell::default(),
             stack: Cell::default(),
+            is_tidying: Cell::new(false),
             relays: RefCell::default(),
             abandoned: RefCell::default(),
         });
@@ -246,6 +248,10 @@ impl<'a> Java<'a> {
             stack.set(crate::jvm::stack_bounds());
         }
         pointer.wrapping_sub(stack.get().0) >= HEADROOM as usize
+    }
+
+    pub fn is_tidying(self) -> &'a Cell<bool> {
+        &self.channel.is_tidying
     }
 
     pub fn last_thrown(self) -> &'a Cell<Value> {

@@ -6,7 +6,7 @@
 
 use crate::channel::{Java, Request};
 use crate::protocol::*;
-use jacinth_runtime::{FastMap, Foreign, Result, Survivors, Tracer, Value};
+use jacinth_runtime::{Builtin, FastMap, Foreign, Result, Survivors, Tracer, Value};
 use std::cell::{Cell, RefCell};
 use std::collections::hash_map::Entry;
 
@@ -146,6 +146,24 @@ impl Java<'_> {
 
     #[cold]
     fn tidy_now(self) -> Result<()> {
+        if self.is_tidying().replace(true) {
+            return Ok(());
+        }
+        let outcome = self.collect_and_exchange();
+        self.is_tidying().set(false);
+        // Java fails here only for want of memory or stack. That is no fault of the call at hand, which has succeeded.
+        outcome.or_else(|unwind| {
+            let thrown = self.vm.take_thrown(unwind);
+            self.word(PRESSURE_WORD).set(0);
+            if thrown.as_foreign().is_some() || thrown.is_exactly(Builtin::NoMemoryError) {
+                Ok(())
+            } else {
+                Err(self.vm.rethrow(thrown))
+            }
+        })
+    }
+
+    fn collect_and_exchange(self) -> Result<()> {
         let own = if self.bridge().cycles.has_outgrown() { MAJOR } else { 0 };
         let pressure = self.word(PRESSURE_WORD).take().max(own);
         if pressure >= MINOR {
@@ -158,7 +176,7 @@ impl Java<'_> {
 
     /// Releases the handles of dead proxies, and perhaps the peers whose stand-ins have died.
     pub fn exchange_the_dead(self, wants_peers: bool) -> Result<()> {
-        let (bridge, int) = (self.bridge(), self.primitive_number("int")?);
+        let bridge = self.bridge();
         bridge.proxies.has_news.set(false);
         let mut in_flight: Vec<_> =
             bridge.channels.borrow().iter().flat_map(|other| other.words_in_flight(self.vm)).collect();
@@ -169,12 +187,18 @@ impl Java<'_> {
             .proxies
             .dead
             .replace(dead.extract_if(.., |&mut handle| in_flight.binary_search(&handle.into()).is_ok()).collect());
-        let mut request = self.request();
-        request.words.extend([wants_peers.into(), (dead.len() as u64) << 32 | ARRAY, int]);
-        request.integers(&dead);
-        let mut report = self.exchange(TIDY, request)?;
-        while !report.is_empty() {
-            bridge.peers.release(report.word(), report.word());
+        // Each batch fits the buffer as it is, so that Java needs no memory to take it.
+        const BATCH: usize = 8192;
+        for (batch, reports) in
+            dead.chunks(BATCH).map(|batch| (batch, false)).chain(wants_peers.then_some((&[][..], true)))
+        {
+            let mut request = self.request();
+            request.words.extend([reports.into(), batch.len() as u64]);
+            request.integers(batch);
+            let mut report = self.exchange(TIDY, request)?;
+            while !report.is_empty() {
+                bridge.peers.release(report.word(), report.word());
+            }
         }
         Ok(())
     }

@@ -18,6 +18,9 @@ public final class Channel extends Wire {
     /** Weak, or a host's pooled threads would keep a closed runtime's classes for ever. */
     static final ThreadLocal<WeakReference<Channel>> CURRENT = new ThreadLocal<>();
 
+    /** Resolved now, since that takes memory. */
+    private static final Class<?> OUT_OF_MEMORY = OutOfMemoryError.class;
+
     private static final long JOB_DONE = -1;
 
     /** The threads that Ruby started. Nobody waits for them at the end. */
@@ -118,15 +121,15 @@ public final class Channel extends Wire {
 
     /** Reports a throwable to Ruby; as null if even that fails, for want of memory. */
     long threw(Throwable thrown) {
-        if (thrown instanceof RubyException || thrown instanceof RubyJump) {
-            lastRubyException = thrown;
-        } else if (thrown instanceof OutOfMemoryError) {
-            setWord(PRESSURE_WORD, MAJOR);
-        }
         try {
+            if (OUT_OF_MEMORY.isInstance(thrown)) {
+                Handles.noteOutOfMemory(this);
+            } else if (thrown instanceof RubyException || thrown instanceof RubyJump) {
+                lastRubyException = thrown;
+            }
             begin();
             write(thrown);
-        } catch (VirtualMachineError error) {
+        } catch (Throwable error) {
             begin();
             write(null);
         }

@@ -31,22 +31,24 @@ final class Cycles {
         boolean[] hasState = new boolean[count];
         ArrayList<WeakReference<Object>> weakened = weaken(graph, handles, hasState);
         System.gc();
-        wire.begin();
-        for (int node = 0, at = 0; node < count; node++, at += 3 + graph[at + 2]) {
-            Object survivor = handles[node] == 0 ? null : weakened.get(node).get();
-            if (survivor != null) {
-                Handles.set(handles[node], survivor);
-                if (hasState[node]) {
-                    IDENTITIES.put(survivor, handles[node]);
-                }
-            } else if (hasState[node]) {
-                wire.writeWord(handles[node]);
+        for (int node = 0; node < count; node++) {
+            if (handles[node] != 0) {
+                Handles.set(handles[node], weakened.get(node).get());
             }
         }
         for (int at = 0; at < graph.length; at += 3 + graph[at + 2]) {
             RubyObject peer = graph[at + 1] < 0 ? null : Peers.existing(graph[at + 1]);
             if (peer != null) {
                 peer.reach = null;
+            }
+        }
+        // What may need memory comes after every handle is back.
+        wire.begin();
+        for (int node = 0; node < count; node++) {
+            if (hasState[node] && Handles.get(handles[node]) != null) {
+                IDENTITIES.put(Handles.get(handles[node]), handles[node]);
+            } else if (hasState[node]) {
+                wire.writeWord(handles[node]);
             }
         }
         Handles.noteFullCollection();

@@ -3,7 +3,6 @@ package dev.jacinth.bridge;
 import static dev.jacinth.bridge.Protocol.*;
 
 import java.lang.ref.WeakReference;
-import java.util.Arrays;
 
 /** The table of the objects that Ruby holds, and one thread's supply of unused numbers. Zero stands for null. */
 final class Handles {
@@ -22,6 +21,8 @@ final class Handles {
 
     private static long leastUsed;
     private static long usedAtRequest;
+    /** Set aside once the heap begins to fill. */
+    private static volatile byte[] reserve;
 
     static {
         CHUNKS[0] = new Object[MASK + 1];
@@ -79,7 +80,7 @@ final class Handles {
     private static synchronized int pressure(long used) {
         boolean hasCollected = canary.refersTo(null);
         // A canary that was promoted alive would miss all further young collections.
-        canary = new WeakReference<>(new Object());
+        renewCanary(used);
         if (!hasCollected && used - usedAtRequest < (MAX_HEAP - usedAtRequest) / 4) {
             return 0;
         }
@@ -92,8 +93,25 @@ final class Handles {
     }
 
     static synchronized void noteFullCollection() {
-        canary = new WeakReference<>(new Object());
         leastUsed = usedAtRequest = used();
+        renewCanary(leastUsed);
+    }
+
+    private static void renewCanary(long used) {
+        try {
+            canary = new WeakReference<>(new Object());
+            if (reserve == null && used > MAX_HEAP / 4 && used < MAX_HEAP / 4 * 3) {
+                reserve = new byte[(int) Math.min(Math.max(MAX_HEAP / 1024, 1 << 20), 32 << 20)];
+            }
+        } catch (OutOfMemoryError full) {
+            // The program's own next allocation will say so.
+        }
+    }
+
+    /** Makes room to report that there is none. */
+    static void noteOutOfMemory(Wire wire) {
+        reserve = null;
+        wire.setWord(PRESSURE_WORD, MAJOR);
     }
 
     private static synchronized int refill(int[] supply) {
@@ -104,6 +122,9 @@ final class Handles {
             return count;
         }
         int last = fresh + BATCH - 1;
+        if (pool.length <= last) {
+            pool = new int[2 * last];
+        }
         if (CHUNKS[last >> SHIFT] == null) {
             CHUNKS[last >> SHIFT] = new Object[MASK + 1];
         }
@@ -114,19 +135,27 @@ final class Handles {
         return BATCH;
     }
 
-    static synchronized void release(int[] handles, int count) {
-        for (int index = 0; index < count; index++) {
-            set(handles[index], null);
+    /** Reads a count, then handles, two in each word. It must work when the heap is full, so it allocates nothing. */
+    static synchronized void release(Wire wire) {
+        for (int count = wire.readInt(); count > 0; count -= 2) {
+            long pair = wire.readLong();
+            release((int) pair);
+            if (count > 1) {
+                release((int) (pair >> 32));
+            }
         }
-        if (pooled + count > pool.length) {
-            pool = Arrays.copyOf(pool, 2 * (pooled + count));
-        }
-        System.arraycopy(handles, 0, pool, pooled, count);
-        pooled += count;
+    }
+
+    private static void release(int handle) {
+        set(handle, null);
+        pool[pooled++] = handle;
     }
 
     void close() {
-        release(supply, supplied);
-        supplied = 0;
+        synchronized (Handles.class) {
+            while (supplied > 0) {
+                release(supply[--supplied]);
+            }
+        }
     }
 }

@@ -38,8 +38,7 @@ final class Service extends Stub {
         switch (message) {
             case TIDY -> {
                 boolean reportsPeers = channel.readInt() != 0;
-                int[] dead = (int[]) channel.read();
-                Handles.release(dead, dead.length);
+                Handles.release(channel);
                 channel.begin();
                 if (reportsPeers) {
                     Peers.report(channel);

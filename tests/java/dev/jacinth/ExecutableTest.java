@@ -142,6 +142,19 @@ class ExecutableTest {
     }
 
     @Test
+    void aFullJavaHeapCanBeRescuedAndUsedAgain() throws Exception {
+        assertPrints("full\nfull\n", jacinth(Map.of(), "-J-Xmx32m", "-e", """
+            hoard = java.util.LinkedList.new
+            2.times do
+              loop { hoard.add(java.nio.ByteBuffer.allocate(2000)) }
+            rescue java.lang.OutOfMemoryError
+              hoard.clear
+              puts 'full'
+            end
+            """));
+    }
+
+    @Test
     void theExamplesRun() throws Exception {
         Files.writeString(folder.resolve("a.txt"), "same");
         Files.writeString(folder.resolve("b.txt"), "same");
