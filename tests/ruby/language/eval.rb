@@ -37,3 +37,9 @@ test 'class_eval finds constants only for a string' do
   assert_equal 3, holder.new.limit
   assert_raises(NameError) { holder.new.outer_limit }
 end
+
+test 'numbered parameters are not local variables of a binding' do
+  taken = proc { _1 && binding }.call(1)
+  assert !taken.local_variables.include?(:_1)
+  assert_raises(NameError) { taken.local_variable_get(:_1) }
+end

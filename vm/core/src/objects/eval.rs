@@ -64,10 +64,14 @@ fn evaluate_under(vm: &Vm, this: Value, kind: ScopeKind, args: &[Value], block: 
     evaluate(vm, &Binding { this, scope, ..outer }, vm.coerce(args[0])?, path, line)
 }
 
+fn is_numbered(name: &[u8]) -> bool {
+    matches!(name, [b'_', b'1'..=b'9'])
+}
+
 fn local_variables(vm: &Vm, binding: &Binding) -> Array {
     let found = Array::new(vm);
     for code in binding.env.get().chain().map(Env::code) {
-        for name in code.body().locals.iter().filter(|name| names::is_local(name)) {
+        for name in code.body().locals.iter().filter(|name| names::is_local(name) && !is_numbered(name)) {
             let name = Value::from(vm.intern_bytes(name, code.encoding()));
             if !found.as_slice().contains(&name) {
                 found.push(vm, name);
@@ -78,6 +82,13 @@ fn local_variables(vm: &Vm, binding: &Binding) -> Array {
 }
 
 fn find_local(vm: &Vm, binding: Data<Binding>, name: Symbol) -> Result<Option<(Env, usize)>> {
+    if is_numbered(name.bytes(vm)) {
+        return Err(vm.name_error(
+            format!("numbered parameter '{}' is not a local variable", name.text(vm)),
+            name,
+            binding,
+        ));
+    }
     if names::is_local(name.bytes(vm)) {
         return Ok(binding.env.get().find(name.bytes(vm)));
     }
