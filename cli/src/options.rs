@@ -25,7 +25,7 @@ Usage: jacinth [options] [--] [script] [arguments]
   -S               Look for the script in RUBYPATH and PATH
   -E EXT[:INT]     Set the default external and internal encodings
   -c               Check the syntax only
-  -d               Set $DEBUG
+  -d               Set $DEBUG, and turn warnings on
   -w, -W[LEVEL]    Warnings: 0 none, 1 some, 2 all; -W:[no-]CATEGORY for one kind
   -v               Print the version, and turn warnings on
   -JOPTION         Pass an option to the JVM, as in -J-Xmx2g or -J-cp PATH
@@ -129,6 +129,9 @@ impl Options {
                 preset[0] = OsString::from_vec([b"-", preset[0].as_bytes()].concat());
             }
             plain.read(preset, true)?;
+            if plain.query.is_some() {
+                return Err("invalid switch in RUBYOPT: --help, --version or --doctor".into());
+            }
             let (load_path, libraries) = (std::mem::take(&mut plain.load_path), std::mem::take(&mut plain.libraries));
             options = with_command_line(plain)?;
             options.load_path.extend(load_path);
@@ -218,7 +221,7 @@ impl Options {
                 b'W' => self.verbose = Some(octal(&mut rest, 1).unwrap_or(2)).filter(|&n| n > 0).map(|n| n > 1),
                 b'w' => self.verbose = Some(true),
                 b'v' => (self.show_version, self.script_is_optional, self.verbose) = (true, true, Some(true)),
-                b'd' => self.debug = true,
+                b'd' => (self.debug, self.verbose) = (true, Some(true)),
                 b's' => self.script_switches = true,
                 b'S' => self.search_path = true,
                 b'c' => self.check_only = true,
@@ -245,7 +248,7 @@ impl Options {
             ("jit", Some("on") | None) | ("yjit" | "zjit", None) => self.jit = Some(Mode::On),
             ("jit", Some("eager")) => self.jit = Some(Mode::Eager),
             ("jit", Some(mode)) => return Err(format!("--jit takes off, on or eager, not {mode}")),
-            ("debug", None) => self.debug = true,
+            ("debug", None) => (self.debug, self.verbose) = (true, Some(true)),
             ("verbose", None) => (self.script_is_optional, self.verbose) = (true, Some(true)),
             ("gc-stress", None) => self.gc_stress = true,
             ("stats", None) => self.stats = true,

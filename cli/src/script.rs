@@ -8,7 +8,7 @@ use std::path::PathBuf;
 pub struct Script {
     pub name: Vec<u8>,
     pub text: Vec<u8>,
-    /// Where the program begins in `text`: past the start only under `-x`.
+    /// Where the program begins in `text`: at its `#!` line.
     pub start: usize,
 }
 
@@ -51,16 +51,18 @@ impl Script {
             std::fs::File::open(&path).and_then(|mut file| file.read_to_end(&mut text))
         };
         read.map_err(|error| format!("{} -- {} (LoadError)", reason(&error), path.display()))?;
-        let (mut lines, mut start) = (text.split_inclusive(|&byte| byte == b'\n'), 0);
-        loop {
-            let line = lines.next();
-            match (line, line.and_then(shebang_options)) {
-                (_, Some(words)) => break options.read_shebang(words)?,
-                _ if !options.embedded_script => break,
-                (Some(line), _) => start += line.len(),
-                (None, _) => return Err("no Ruby script found in input (LoadError)".into()),
-            }
+        // A `#!` line for another program, such as a shell, may have the Ruby further down.
+        let reach = if options.embedded_script || text.starts_with(b"#!") { usize::MAX } else { 1 };
+        let mut offset = 0;
+        let shebang = text.split_inclusive(|&byte| byte == b'\n').take(reach).find_map(|line| {
+            offset += line.len();
+            shebang_options(line).map(|words| (offset - line.len(), words))
+        });
+        if shebang.is_none() && options.embedded_script {
+            return Err("no Ruby script found in input (LoadError)".into());
         }
+        let (start, words) = shebang.unwrap_or_default();
+        options.read_shebang(words)?;
         Ok(Script { name: path.into_os_string().into_vec(), text, start })
     }
 }

@@ -207,6 +207,7 @@ fn files_are_edited_in_place_unless_the_script_fails() {
 fn scripts_are_found_and_bring_their_own_options() {
     let files = [
         ("bin/tool", "#!/usr/bin/env -S jacinth -s\np [$dry_run, $level, ARGV]"),
+        ("hybrid", "#!/bin/sh\nexec ruby -x $0\n#!ruby\np 1"),
         ("mail", "Hello,\n#!ruby -l\nprint __LINE__, DATA.read\n__END__\nbye"),
     ];
     let folder = folder_with("finding", &files);
@@ -214,6 +215,7 @@ fn scripts_are_found_and_bring_their_own_options() {
     assert_prints(run, "[true, \"2\", [\"x\"]]\n");
     assert_prints(jacinth_in(&folder, &["-C", "bin", "tool"], ""), "[nil, nil, []]\n");
     assert_prints(jacinth_in(&folder, &["-x", "mail"], ""), "3bye\n");
+    assert_prints(jacinth_in(&folder, &["hybrid"], ""), "1\n");
     assert_fails(jacinth_in(&folder, &["-x"], "p 1"), 1, "no Ruby script found");
 }
 
