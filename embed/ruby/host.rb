@@ -77,13 +77,12 @@ module Jacinth
       @main = main
       @scope = Primitive.top_binding('')
       @running = {}
-      @streams = []
       @timeout = settings['timeout']
       require 'timeout' if @timeout
       $LOAD_PATH.unshift(*settings['load_path'])
       ARGV.replace(settings['arguments'].to_a)
       ENV.replace(settings['environment'].to_h) if settings['environment']
-      __redirect(%w[input output error].map { |name| settings[name] })
+      __redirect(*%w[input output error].map { |name| settings[name] })
     end
 
     def __cancel(number) = @running[number]&.raise(Cancelled, 'the calling thread was interrupted')
@@ -107,12 +106,10 @@ module Jacinth
     def __program(source, path) = Primitive.run_program(source, path)
     def __compile(source, path) = Script.new(source.delete_prefix("\uFEFF"), path)
 
-    def __redirect(streams)
-      input, output, error = streams = streams.to_a
-      $stdin = ReaderIO.new(input) if input && !input.equal?(@streams[0])
-      $stdout = WriterIO.new(output) if output && !output.equal?(@streams[1])
-      $stderr = WriterIO.new(error) if error && !error.equal?(@streams[2])
-      @streams = streams
+    def __redirect(input, output, error)
+      $stdin = ReaderIO.new(input) if input
+      $stdout = WriterIO.new(output) if output
+      $stderr = WriterIO.new(error) if error
       nil
     end
 
@@ -138,8 +135,7 @@ module Jacinth
       end
     end
 
-    def __run(script, pairs, type, after, streams)
-      __redirect(streams) if streams
+    def __run(script, pairs, type, after)
       locals, others = pairs.to_a.each_slice(2).partition { |name, _| LOCAL.match?(name) && !KEYWORDS.include?(name) }.map(&:to_h)
       others.select! { |name, value| __put(name, value) && !name.include?('.') }
       return __typed(script.__run(locals), type) unless after
@@ -161,9 +157,8 @@ module Jacinth
       __typed(receiver.__send__(name, *arguments.to_a, **named, &block), type)
     end
 
-    def __invoke(receiver, name, arguments, streams, absent)
-      __redirect(streams)
-      receiver.__send__(name, *arguments.to_a)
+    def __invoke(receiver, name, absent, *arguments)
+      receiver.__send__(name, *arguments)
     rescue NoMethodError => e
       e.name.to_s == name && !receiver.respond_to?(name, true) ? absent : raise
     end

@@ -117,7 +117,7 @@ public final class Ruby implements AutoCloseable {
         synchronized (variables) {
             before = new LinkedHashMap<>(variables);
         }
-        return compile(source, fileName).execute(before, type, variables, null);
+        return compile(source, fileName).execute(before, type, variables);
     }
 
     /**

@@ -3,6 +3,7 @@ package dev.jacinth;
 import java.io.IOException;
 import java.io.Reader;
 import java.io.StringWriter;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
@@ -23,6 +24,9 @@ final class RubyEngine extends AbstractScriptEngine implements Compilable, Invoc
     private final ScriptEngineFactory factory;
     private final Ruby ruby = Ruby.create();
     private final Object main = ruby.main();
+    /** What a call gives when its method is absent. It is a Ruby object, and so crosses without a proxy. */
+    private final Object absent = ruby.eval("Object.new");
+    private volatile Object[] streams;
 
     RubyEngine(ScriptEngineFactory factory) {
         this.factory = factory;
@@ -51,8 +55,13 @@ final class RubyEngine extends AbstractScriptEngine implements Compilable, Invoc
         return text.toString();
     }
 
-    private static Object[] streams(ScriptContext context) {
-        return new Object[] {context.getReader(), context.getWriter(), context.getErrorWriter()};
+    /** Makes the context's streams the runtime's, unless they already are. */
+    private void redirect(ScriptContext context) {
+        Object[] wanted = {context.getReader(), context.getWriter(), context.getErrorWriter()};
+        if (!Arrays.equals(wanted, streams)) {
+            ruby.session.request("redirect", wanted);
+            streams = wanted;
+        }
     }
 
     private CompiledScript compile(String source, ScriptContext named) throws ScriptException {
@@ -79,8 +88,9 @@ final class RubyEngine extends AbstractScriptEngine implements Compilable, Invoc
             before.putAll(own);
         }
         Map<String, Object> after = new LinkedHashMap<>();
+        redirect(context);
         try {
-            return translating(() -> script.execute(before, Object.class, after, streams(context)));
+            return translating(() -> script.execute(before, Object.class, after));
         } finally {
             synchronized (own) {
                 own.putAll(after);
@@ -120,8 +130,13 @@ final class RubyEngine extends AbstractScriptEngine implements Compilable, Invoc
             throw new IllegalArgumentException("the receiver is null");
         }
         Objects.requireNonNull(name);
-        Object absent = this;
-        Object result = translating(() -> ruby.session.request("invoke", receiver, name, arguments, streams(context), absent));
+        redirect(context);
+        int count = arguments == null ? 0 : arguments.length;
+        Object[] operands = Arrays.copyOf(new Object[] {receiver, name, absent}, 3 + count);
+        if (count > 0) {
+            System.arraycopy(arguments, 0, operands, 3, count);
+        }
+        Object result = translating(() -> ruby.session.request("invoke", operands));
         if (result == absent) {
             throw new NoSuchMethodException(name);
         }
@@ -138,7 +153,7 @@ final class RubyEngine extends AbstractScriptEngine implements Compilable, Invoc
         if (object == null || type == null || !type.isInterface()) {
             throw new IllegalArgumentException("getInterface needs an object and an interface");
         }
-        ruby.session.request("redirect", (Object) streams(context));
+        redirect(context);
         return ruby.view(object, type);
     }
 

@@ -21,14 +21,14 @@ public final class Script {
      * @return the value of the last expression
      */
     public <T> T run(Map<String, ?> variables, Class<T> type) {
-        return Ruby.cast(type, execute(variables, type, null, null));
+        return Ruby.cast(type, execute(variables, type, null));
     }
 
-    /** Stores the variables in {@code after}, if given; {@code streams} are a reader and two writers, if given. */
-    Object execute(Map<String, ?> variables, Class<?> type, Map<String, Object> after, Object[] streams) {
+    /** Stores the variables in {@code after}, if given. */
+    Object execute(Map<String, ?> variables, Class<?> type, Map<String, Object> after) {
         Object[] pairs = variables.entrySet().stream()
                 .flatMap(entry -> java.util.Arrays.stream(new Object[] {entry.getKey(), entry.getValue()}))
                 .toArray();
-        return session.request("run", compiled, pairs, type, after, streams);
+        return session.request("run", compiled, pairs, type, after);
     }
 }
