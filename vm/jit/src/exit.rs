@@ -7,7 +7,7 @@
 use crate::ir::Rep;
 use crate::unit::{Guess, Unit};
 use jacinth_runtime::bytecode::Pc;
-use jacinth_runtime::{Array, Code, Counter, Data, Hash, InterpretedFrame, Result, Unwind, Value, Vm};
+use jacinth_runtime::{Array, Code, Counter, Data, Hash, InterpretedFrame, Jump, JumpKind, Result, Unwind, Value, Vm};
 
 #[derive(Clone, Copy)]
 pub enum Source {
@@ -28,6 +28,8 @@ pub enum Template {
     Array,
     /// Symbol keys and values alternate.
     Hash,
+    /// A `break` or `return` that an `ensure` has caught: its target and its value. Only registers refer to one.
+    Jump(JumpKind),
 }
 
 pub struct ExitFrame {
@@ -78,18 +80,22 @@ impl Restorer<'_> {
                 vm,
                 match *template {
                     Template::Cell { header, size, .. } => vm.allocate(size as usize, header),
+                    Template::Jump(_) => Value::NIL,
                     Template::Array => Array::with_capacity(vm, fields.len()).into(),
                     Template::Hash => Hash::with_capacity(vm, fields.len() / 2).into(),
                 },
             );
         }
-        for ((template, fields), object) in self.exit.objects.iter().zip(self.objects.iter()) {
+        for (index, ((template, fields), object)) in self.exit.objects.iter().zip(self.objects.iter()).enumerate() {
             let values: Vec<_> = fields.iter().map(|&field| self.value(field)).collect();
             match (*template, object.as_array(), object.as_hash()) {
                 (Template::Cell { first, .. }, ..) => {
                     let start = (object.bits() as usize + first as usize) as *mut Value;
                     // SAFETY: the template's size covers its fields.
                     unsafe { std::ptr::copy_nonoverlapping(values.as_ptr(), start, values.len()) };
+                }
+                (Template::Jump(kind), ..) => {
+                    self.objects.set(vm, index, Data::internal(vm, Jump { kind, tag: values[0], value: values[1] }))
                 }
                 (_, Some(array), _) => array.extend(vm, &values),
                 (.., hash) => hash

@@ -2,8 +2,8 @@
 
 use jacinth_runtime::bytecode::Service;
 use jacinth_runtime::{
-    Args, Array, CallSite, Code, ConstantSite, Data, Global, Hash, IvarCache, Linkage, Lookup, Module, Proc, Range,
-    Result, Str, Symbol, Value, Vm,
+    Args, Array, CallSite, Code, ConstantSite, Data, Global, Hash, IvarCache, Jump, JumpKind, Linkage, Lookup, Module,
+    Proc, Range, Result, Str, Symbol, Value, Vm,
 };
 
 /// The address of a helper.
@@ -200,4 +200,8 @@ pub extern "C" fn strings_equal(_: &Vm, left: Str, right: Str) -> u64 {
 pub extern "C" fn append(vm: &Vm, string: Str, other: Str) -> Result<Value> {
     vm.check_frozen(string)?;
     string.append(vm, other).map(|()| string.into())
+}
+
+pub extern "C" fn new_jump(vm: &Vm, is_break: u64, tag: Value, value: Value) -> Data<Jump> {
+    Data::internal(vm, Jump { kind: if is_break != 0 { JumpKind::Break } else { JumpKind::Return }, tag, value })
 }

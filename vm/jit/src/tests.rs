@@ -63,3 +63,9 @@ fn constants_stable_globals_and_absence_fold_away() {
     let source = "module A; B = 7; end\ndef f(n) = $DEBUG || n.respond_to?(:nothing) ? puts(n) : A::B";
     check(source, "f(1)", expect!["0 calls, 0 allocations, 0 unboxings, 0 boxings"]);
 }
+
+#[test]
+fn return_passes_an_inlined_ensure_without_a_call() {
+    let source = "def g(log) = begin; yield; ensure; log[0] = 1; end\ndef f(log) = g(log) { return 2 }";
+    check(source, "f([0])", expect!["0 calls, 0 allocations, 0 unboxings, 0 boxings"]);
+}

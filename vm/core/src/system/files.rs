@@ -194,12 +194,6 @@ impl Primitives {
         on_path(vm, &path, "dir_s_rmdir", |path| fs::remove_dir(path)).map(|()| 0)
     }
 
-    /// Never follows a link out of the tree.
-    #[method(hidden)]
-    fn remove_tree(vm: &Vm, path: Pathname) -> Result<()> {
-        on_path(vm, &path, "apply2files", |path| fs::remove_dir_all(path))
-    }
-
     #[method(hidden)]
     fn change_directory(vm: &Vm, path: Pathname) -> Result<i32> {
         on_path(vm, &path, "dir_chdir0", |path| std::env::set_current_dir(path)).map(|()| 0)

@@ -2,10 +2,11 @@
 
 use super::Builder;
 use super::calls::{Call, Site};
+use crate::exit::Template;
 use crate::helpers::helper;
-use crate::ir::{Cond, End, Val};
+use crate::ir::{Arith, Cond, End, Val};
 use jacinth_runtime::bytecode::{BLOCK, ENV, HandlerKind, Reg, Test};
-use jacinth_runtime::{CodeData, EnvCell, Kind, ORPHAN, ProcCell, STRICT, Value};
+use jacinth_runtime::{CodeData, EnvCell, JumpKind, Kind, ORPHAN, ProcCell, STRICT, Value};
 use std::mem::offset_of;
 
 impl<'a> Builder<'a> {
@@ -60,7 +61,7 @@ impl<'a> Builder<'a> {
         if spreads {
             call.keywords.is_empty().then_some(())?;
             let array = call.args[0];
-            call.args = match self.contents(array, crate::exit::Template::Array) {
+            call.args = match self.contents(array, Template::Array) {
                 Some(items) => items,
                 None if params.is_plain() => {
                     self.check_kind(array, Kind::Array);
@@ -87,10 +88,10 @@ impl<'a> Builder<'a> {
     }
 
     /// The environment that a `break` or `return` aims at, where the graph made it or is running in it.
-    fn jump_target(&mut self, kind: HandlerKind) -> Option<Val> {
+    fn jump_target(&mut self, kind: JumpKind) -> Option<Val> {
         let is_clear =
             |this: &mut Self, val, flag| this.virtual_header(val).map(|header| (header >> 32) as u8 & flag == 0);
-        if kind == HandlerKind::Break {
+        if kind == JumpKind::Break {
             let closure = self.get(BLOCK);
             return is_clear(self, closure, ORPHAN)?.then(|| self.fixed_field(closure, offset_of!(ProcCell, env)));
         }
@@ -108,27 +109,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// A jump to an inlined frame is a plain one, unless an `ensure` lies on its way.
-    pub(super) fn leave_block(&mut self, kind: HandlerKind, src: Reg) {
-        let (value, target) = (self.get(src), self.jump_target(kind));
-        let frames = self.state.frames.iter().enumerate().rev();
-        let mut handlers = frames.flat_map(|(depth, frame)| {
-            frame.code.body().handlers_at(frame.pc).map(move |handler| (depth, frame, *handler))
-        });
-        let first = handlers.find(|(_, _, handler)| {
-            handler.kind == kind || matches!(handler.kind, HandlerKind::Ensure | HandlerKind::Return)
-        });
-        let own_env = |frame: &super::Frame| frame.registers[usize::from(ENV)].map(|env| self.state.resolve(env));
-        let caught =
-            first.filter(|(_, frame, handler)| handler.kind == kind && target.is_some() && own_env(frame) == target);
-        if let Some((depth, handler)) = caught.map(|(depth, _, handler)| (depth, handler)) {
-            let Some(mut edge) = self.detach() else { return };
-            edge.state.frames.truncate(depth + 1);
-            edge.state.frames[depth].result = None;
-            edge.state.frames[depth].registers[usize::from(handler.dst)] = Some(value);
-            return self.activations[depth].pending.entry(handler.target).or_default().push(edge);
+    /// A `break` or `return` in a block.
+    pub(super) fn leave_block(&mut self, kind: JumpKind, src: Reg) {
+        let value = self.get(src);
+        if self.jump_target(kind).and_then(|target| self.unwind(kind, target, value)).is_some() {
+            return;
         }
-        let (function, reg) = if kind == HandlerKind::Break {
+        let (function, reg) = if kind == JumpKind::Break {
             (helper!(break_from_block), BLOCK)
         } else {
             (helper!(return_from_block), ENV)
@@ -136,5 +123,41 @@ impl<'a> Builder<'a> {
         let args = [self.get(reg), value];
         self.call_helper(function, None, &args, None);
         self.end(End::Unreachable);
+    }
+
+    /// The kind, target and value of a jump that is still virtual.
+    pub(super) fn virtual_jump(&self, val: Val) -> Option<(JumpKind, Val, Val)> {
+        [JumpKind::Break, JumpKind::Return]
+            .into_iter()
+            .find_map(|kind| self.contents(val, Template::Jump(kind)).map(|fields| (kind, fields[0], fields[1])))
+    }
+
+    /// Goes straight to the first handler on a jump's way. `None`, with no effect, unless its target is inlined here.
+    pub(super) fn unwind(&mut self, kind: JumpKind, target: Val, value: Val) -> Option<()> {
+        let mut way = Vec::new();
+        for (depth, frame) in self.state.frames.iter().enumerate().rev() {
+            let env = frame.registers[usize::from(ENV)].map(|env| self.state.resolve(env));
+            way.extend(frame.code.body().handlers_at(frame.pc).map(|handler| (depth, env, *handler)));
+        }
+        let wanted = if kind == JumpKind::Break { HandlerKind::Break } else { HandlerKind::Return };
+        let last = way.iter().position(|&(_, env, handler)| handler.kind == wanted && env == Some(target))?;
+        let next = way[..last].iter().position(|(.., handler)| handler.kind == HandlerKind::Ensure).unwrap_or(last);
+        let orphan = self.raw(ORPHAN.into());
+        for env in way[..next]
+            .iter()
+            .filter(|(.., handler)| handler.kind == HandlerKind::Return)
+            .filter_map(|&(_, env, _)| env)
+        {
+            self.change_header(env, Arith::Or, orphan);
+        }
+        let (depth, _, handler) = way[next];
+        let caught = if next == last { value } else { self.new_virtual(Template::Jump(kind), &[target, value]) };
+        if let Some(mut edge) = self.detach() {
+            edge.state.frames.truncate(depth + 1);
+            edge.state.frames[depth].result = None;
+            edge.state.frames[depth].registers[usize::from(handler.dst)] = Some(caught);
+            self.activations[depth].pending.entry(handler.target).or_default().push(edge);
+        }
+        Some(())
     }
 }

@@ -8,9 +8,10 @@ use crate::exit::Template;
 use crate::helpers::helper;
 use crate::ir::{Arith, Cond, Op, Rep, Val, Width};
 use crate::unit::Guess;
-use jacinth_runtime::bytecode::{BLOCK, ENV, HandlerKind, Instr, Pc, SELF, Service, Span, Test};
+use jacinth_runtime::bytecode::{BLOCK, ENV, Instr, Pc, SELF, Service, Span, Test};
 use jacinth_runtime::{
-    Builtin, ClassKey, Header, Kind, Lookup, ORPHAN, ObjectCell, Proc, ProcCell, STRICT, Shape, StrCell, Value,
+    Builtin, ClassKey, Header, JumpKind, Kind, Lookup, ORPHAN, ObjectCell, Proc, ProcCell, STRICT, Shape, StrCell,
+    Value,
 };
 use std::mem::offset_of;
 
@@ -136,7 +137,18 @@ impl<'a> Builder<'a> {
                 let args = self.span(args);
                 (dst, self.service(pc, &args))
             }
-            Instr::DefineMethod { .. } | Instr::RunBody { .. } | Instr::Rethrow { .. } => {
+            Instr::Rethrow { src } => {
+                let caught = self.get(src);
+                if self
+                    .virtual_jump(caught)
+                    .and_then(|(kind, target, value)| self.unwind(kind, target, value))
+                    .is_none()
+                {
+                    self.give_up(Guess::INTERRUPT);
+                }
+                return;
+            }
+            Instr::DefineMethod { .. } | Instr::RunBody { .. } => {
                 self.give_up(Guess::INTERRUPT);
                 return;
             }
@@ -148,8 +160,8 @@ impl<'a> Builder<'a> {
                 let edge = self.detach().map(|mut edge| (edge.state.frames.pop(), edge).1);
                 return self.activation().returns.extend(edge);
             }
-            Instr::BlockReturn { src } => return self.leave_block(HandlerKind::Return, src),
-            Instr::Break { src } => return self.leave_block(HandlerKind::Break, src),
+            Instr::BlockReturn { src } => return self.leave_block(JumpKind::Return, src),
+            Instr::Break { src } => return self.leave_block(JumpKind::Break, src),
         };
         if self.is_live {
             self.set(dst, result);
@@ -272,6 +284,19 @@ impl<'a> Builder<'a> {
         let Instr::Service { service, .. } = &self.code().body().code[pc as usize] else {
             unreachable!("the instruction is a service")
         };
+        let error_info = offset_of!(jacinth_runtime::Vm, error_info) as i32;
+        if *service == Service::LeaveHandler
+            || (*service == Service::EnterHandler && self.virtual_jump(args[0]).is_some())
+        {
+            let context = self.context();
+            let former = self.emit(Op::Load(error_info, Width::Word), Rep::Tagged, &[context]);
+            if *service == Service::LeaveHandler {
+                let restored = self.tagged(args[0]);
+                self.emit(Op::Store(error_info, Width::Word), Rep::Nothing, &[context, restored]);
+                self.state.exit = None;
+            }
+            return former;
+        }
         let (template, added) = match service {
             Service::ArrayPush => (Template::Array, Some(args[1..].to_vec())),
             Service::ArraySplat => {

@@ -99,6 +99,10 @@ impl Builder<'_> {
                 }
                 object
             }
+            Template::Jump(kind) => {
+                let is_break = self.raw((kind == jacinth_runtime::JumpKind::Break).into());
+                self.call_leaf(helper!(new_jump), &[is_break, words[0], words[1]], Rep::Tagged)
+            }
             Template::Array if words.len() <= Array::MAX_INLINE => self.allocate_array(&words),
             Template::Array | Template::Hash => {
                 let items = self.argument_list(&words, None);

@@ -5,7 +5,7 @@ use super::state::Fact;
 use crate::exit::Template;
 use crate::ir::{Arith, Cond, Op, Rep, Unary, Val};
 use jacinth_runtime::bytecode::Test;
-use jacinth_runtime::{ClassKey, Kind, STRICT, Value};
+use jacinth_runtime::{Builtin, ClassKey, Kind, STRICT, Value};
 
 impl Builder<'_> {
     pub(super) fn constant(&mut self, bits: u64, rep: Rep) -> Val {
@@ -74,6 +74,7 @@ impl Builder<'_> {
             Template::Cell { header, .. } => header,
             Template::Array => ClassKey::ARRAY.bits().into(),
             Template::Hash => ClassKey::HASH.bits().into(),
+            Template::Jump(_) => ClassKey::builtin(Builtin::Internal, Kind::Data).bits().into(),
         })
     }
 
