@@ -1,6 +1,7 @@
 //! The `jacinth` executable.
 
 mod doctor;
+mod grammar;
 mod options;
 mod script;
 mod settings;
@@ -87,7 +88,7 @@ fn main() {
         exit(2)
     });
     match options.query {
-        Some(Query::Help) => return println!("{}", options::HELP),
+        Some(Query::Help) => return print!("{}", grammar::help()),
         Some(Query::Version) => return println!("{}", objects::description()),
         Some(Query::Doctor) => exit(i32::from(!doctor::examine(&options.jvm_options))),
         None if options.show_version => println!("{}", objects::description()),

@@ -1,41 +1,12 @@
-//! The command line, `RUBYOPT` and the `#!` line. Ruby's switches run together and take attached values in ways that
-//! general option parsers do not express, as in `-0777pi.bak`.
+//! What the command line, `RUBYOPT` and the `#!` line ask for.
 
+use crate::grammar::{Words, split_off_options};
 use jacinth_jit::Mode;
 use jacinth_runtime::Switches;
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
-
-pub const HELP: &str = "\
-Usage: jacinth [options] [--] [script] [arguments]
-
-  -e CODE          Run this line instead of a script; may be repeated
-  -I DIRECTORY     Add a directory to $LOAD_PATH
-  -r LIBRARY       Require a library before the script
-  -n, -p           Run the script for each line of input; -p prints $_ afterwards
-  -a, -FPATTERN    Split each line into $F, at PATTERN
-  -l               Chomp each line, and end what print writes with $/
-  -0[OCTAL]        End lines at this byte; -00 reads paragraphs, -0777 whole files
-  -i[SUFFIX]       Edit the files in ARGV in place, with a backup if SUFFIX is given
-  -s               Turn -name and -name=value after the script into global variables
-  -x[DIRECTORY]    Skip the text before the #!ruby line
-  -C DIRECTORY     Change directory first
-  -S               Look for the script in RUBYPATH and PATH
-  -E EXT[:INT]     Set the default external and internal encodings
-  -c               Check the syntax only
-  -d               Set $DEBUG, and turn warnings on
-  -w, -W[LEVEL]    Warnings: 0 none, 1 some, 2 all; -W:[no-]CATEGORY for one kind
-  -v               Print the version, and turn warnings on
-  -JOPTION         Pass an option to the JVM, as in -J-Xmx2g or -J-cp PATH
-  --enable=LIST, --disable=LIST
-                   frozen-string-literal, rubyopt or all
-  --jit=MODE       When to compile to machine code: off, on or eager
-  --gc-stress      Collect garbage at nearly every allocation
-  --stats          Print the VM's counters to standard error at exit
-  --doctor         Check the JVM, the class path and the standard library
-  --version, --help";
 
 /// Features of CRuby that scripts name, and that there is nothing to switch for.
 const IDLE_FEATURES: [&str; 7] = ["gems", "gem", "did-you-mean", "error-highlight", "syntax-suggest", "yjit", "zjit"];
@@ -86,8 +57,6 @@ pub struct Options {
     skip_rubyopt: bool,
 }
 
-type Words = VecDeque<OsString>;
-
 fn text(bytes: &[u8]) -> String {
     String::from_utf8_lossy(bytes).into()
 }
@@ -107,10 +76,8 @@ fn paths(list: &[u8]) -> impl Iterator<Item = PathBuf> {
     std::env::split_paths(OsStr::from_bytes(list)).filter(|path| *path != PathBuf::new())
 }
 
-/// Takes up to `limit` octal digits from the front.
-fn octal(rest: &mut &[u8], limit: usize) -> Option<u32> {
-    let count = rest.iter().take(limit).take_while(|digit| (b'0'..=b'7').contains(digit)).count();
-    u32::from_str_radix(&text(rest.split_off(..count)?), 8).ok()
+fn octal(digits: &[u8]) -> Option<u32> {
+    u32::from_str_radix(&text(digits), 8).ok()
 }
 
 impl Options {
@@ -151,111 +118,75 @@ impl Options {
 
     /// Gives the words after the options.
     fn read(&mut self, mut words: Words, from_rubyopt: bool) -> Result<Words, String> {
-        while let Some(word) = words.pop_front() {
-            match word.as_bytes() {
-                b"--" => break,
-                [b'-', b'-', long @ ..] => self.read_long(&text(long), &mut words)?,
-                [b'-', letters @ ..] if !letters.is_empty() => self.read_letters(letters, &mut words, from_rubyopt)?,
-                _ => {
-                    words.push_front(word);
-                    break;
-                }
+        for (name, value) in split_off_options(&mut words)? {
+            if from_rubyopt && name.len() == 1 && !"dEIJrUvwW".contains(name) {
+                return Err(format!("invalid switch in RUBYOPT: -{name}"));
             }
+            self.apply(name, value)?;
         }
         Ok(words)
     }
 
-    fn read_letters(&mut self, mut rest: &[u8], words: &mut Words, from_rubyopt: bool) -> Result<(), String> {
-        while let Some(&letter) = rest.split_off_first() {
-            let name = letter.escape_ascii();
-            if from_rubyopt && !b"dEIJrUvwW".contains(&letter) {
-                return Err(format!("invalid switch in RUBYOPT: -{name}"));
+    fn apply(&mut self, name: &str, value: Vec<u8>) -> Result<(), String> {
+        match name {
+            "e" => self.lines.push(value),
+            "I" => self.load_path.extend(paths(&value)),
+            "r" => self.libraries.push(OsString::from_vec(value).into()),
+            "C" | "X" => self.directories.push(OsString::from_vec(value).into()),
+            "E" | "encoding" => self.set_encodings(&text(&value)),
+            "U" => self.set_encodings(":UTF-8"),
+            "external-encoding" => self.external_encoding = Some(text(&value)),
+            "internal-encoding" => self.internal_encoding = Some(text(&value)),
+            "J" => self.jvm_options.push(text(&value)),
+            "n" => self.switches.each_line = true,
+            "p" => (self.switches.each_line, self.switches.print) = (true, true),
+            "a" => self.switches.split = true,
+            "l" => {
+                self.switches.chomp = true;
+                self.print_terminator = self.line_separator.clone().unwrap_or(Some(b"\n".into()));
             }
-            let mut value = || match std::mem::take(&mut rest) {
-                [] => words.pop_front().map(OsString::into_vec).ok_or(format!("missing argument for -{name}")),
-                attached => Ok(attached.to_vec()),
-            };
-            match letter {
-                b'e' => self.lines.push(value()?),
-                b'I' => self.load_path.extend(paths(&value()?)),
-                b'r' => self.libraries.push(OsString::from_vec(value()?).into()),
-                b'C' | b'X' => self.directories.push(OsString::from_vec(value()?).into()),
-                b'E' => self.set_encodings(&text(&value()?)),
-                b'U' => self.set_encodings(":UTF-8"),
-                b'J' => {
-                    let option = text(&value()?);
-                    if ["-cp", "-classpath", "--class-path"].contains(&&*option) {
-                        let path = words.pop_front().ok_or(format!("missing argument for -J{option}"))?;
-                        let path = text(path.as_bytes());
-                        self.jvm_options.extend([option, path.strip_prefix("-J").unwrap_or(&path).into()]);
-                    } else {
-                        self.jvm_options.push(option);
-                    }
-                }
-                b'n' => self.switches.each_line = true,
-                b'p' => (self.switches.each_line, self.switches.print) = (true, true),
-                b'a' => self.switches.split = true,
-                b'l' => {
-                    self.switches.chomp = true;
-                    self.print_terminator = self.line_separator.clone().unwrap_or(Some(b"\n".into()));
-                }
-                b'0' => {
-                    self.line_separator = Some(match octal(&mut rest, 3) {
-                        Some(0) => Some(Vec::new()),
-                        code => u8::try_from(code.unwrap_or(0)).ok().map(|byte| vec![byte]),
-                    });
-                }
-                b'F' => self.field_separator = Some(std::mem::take(&mut rest).into()),
-                b'i' => self.backup_suffix = Some(std::mem::take(&mut rest).into()),
-                b'x' => {
-                    self.embedded_script = true;
-                    if !rest.is_empty() {
-                        self.directories.push(OsStr::from_bytes(std::mem::take(&mut rest)).into());
-                    }
-                }
-                b'W' if rest.starts_with(b":") => {
-                    let category = text(&std::mem::take(&mut rest)[1..]);
-                    let off = category.strip_prefix("no-");
-                    self.warning_categories.push((off.unwrap_or(&category).into(), off.is_none()));
-                }
-                b'W' => self.verbose = Some(octal(&mut rest, 1).unwrap_or(2)).filter(|&n| n > 0).map(|n| n > 1),
-                b'w' => self.verbose = Some(true),
-                b'v' => (self.show_version, self.script_is_optional, self.verbose) = (true, true, Some(true)),
-                b'd' => (self.debug, self.verbose) = (true, Some(true)),
-                b's' => self.script_switches = true,
-                b'S' => self.search_path = true,
-                b'c' => self.check_only = true,
-                b'h' => self.query = Some(Query::Help),
-                _ => return Err(format!("invalid option -{name} (-h will show valid options)")),
+            "0" => {
+                self.line_separator = Some(match octal(&value) {
+                    Some(0) => Some(Vec::new()),
+                    code => u8::try_from(code.unwrap_or(0)).ok().map(|byte| vec![byte]),
+                });
             }
-        }
-        Ok(())
-    }
-
-    fn read_long(&mut self, word: &str, words: &mut Words) -> Result<(), String> {
-        let joined = word.split_once('-').filter(|(name, _)| ["enable", "disable"].contains(name));
-        let (name, attached) = joined.or(word.split_once('=')).map_or((word, None), |(name, rest)| (name, Some(rest)));
-        let mut value = || {
-            let value = attached.map(String::from).or_else(|| Some(text(words.pop_front()?.as_bytes())));
-            value.ok_or(format!("missing argument for --{name}"))
-        };
-        match (name, attached) {
-            ("enable" | "disable", _) => value()?.split(',').for_each(|it| self.set_feature(it, name == "enable")),
-            ("encoding", _) => self.set_encodings(&value()?),
-            ("external-encoding", _) => self.external_encoding = Some(value()?),
-            ("internal-encoding", _) => self.internal_encoding = Some(value()?),
-            ("jit", Some("off")) => self.jit = None,
-            ("jit", Some("on") | None) | ("yjit" | "zjit", None) => self.jit = Some(Mode::On),
-            ("jit", Some("eager")) => self.jit = Some(Mode::Eager),
-            ("jit", Some(mode)) => return Err(format!("--jit takes off, on or eager, not {mode}")),
-            ("debug", None) => (self.debug, self.verbose) = (true, Some(true)),
-            ("verbose", None) => (self.script_is_optional, self.verbose) = (true, Some(true)),
-            ("gc-stress", None) => self.gc_stress = true,
-            ("stats", None) => self.stats = true,
-            ("help", None) => self.query = Some(Query::Help),
-            ("version", None) => self.query = Some(Query::Version),
-            ("doctor", None) => self.query = Some(Query::Doctor),
-            _ => return Err(format!("invalid option --{word} (-h will show valid options)")),
+            "F" => self.field_separator = Some(value),
+            "i" => self.backup_suffix = Some(value),
+            "x" => {
+                self.embedded_script = true;
+                self.directories.extend((!value.is_empty()).then(|| OsString::from_vec(value).into()));
+            }
+            "W" if value.starts_with(b":") => {
+                let category = text(&value[1..]);
+                let off = category.strip_prefix("no-");
+                self.warning_categories.push((off.unwrap_or(&category).into(), off.is_none()));
+            }
+            "W" => self.verbose = Some(octal(&value).unwrap_or(2)).filter(|&level| level > 0).map(|level| level > 1),
+            "w" => self.verbose = Some(true),
+            "v" => (self.show_version, self.script_is_optional, self.verbose) = (true, true, Some(true)),
+            "verbose" => (self.script_is_optional, self.verbose) = (true, Some(true)),
+            "d" | "debug" => (self.debug, self.verbose) = (true, Some(true)),
+            "s" => self.script_switches = true,
+            "S" => self.search_path = true,
+            "c" => self.check_only = true,
+            "enable" | "disable" => {
+                text(&value).split(',').for_each(|feature| self.set_feature(feature, name == "enable"))
+            }
+            "jit" | "yjit" | "zjit" => {
+                self.jit = match &*text(&value) {
+                    "off" => None,
+                    "on" | "" => Some(Mode::On),
+                    "eager" => Some(Mode::Eager),
+                    mode => return Err(format!("--jit takes off, on or eager, not {mode}")),
+                }
+            }
+            "gc-stress" => self.gc_stress = true,
+            "stats" => self.stats = true,
+            "h" | "help" => self.query = Some(Query::Help),
+            "version" => self.query = Some(Query::Version),
+            "doctor" => self.query = Some(Query::Doctor),
+            _ => unreachable!("the grammar has no option {name}"),
         }
         Ok(())
     }
