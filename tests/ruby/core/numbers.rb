@@ -62,3 +62,8 @@ test 'a seed gives the sequence that CRuby gives' do
   assert_equal Random.new(2**70).rand(2**100), Random.new(2**70).rand(2**100)
   assert_raises(ArgumentError, 'invalid argument - 0') { random.rand(0) }
 end
+
+test 'near ties and scaled bounds round as on CRuby' do
+  assert_equal %w[5.02 5.02 21.10 2342.48 893.14 0.13], [5.015, 5.025, 21.105, 2342.475, 893.1450000000001, 0.1251].map { format('%.2f', it) }
+  assert_equal [502.04, 2458.31, 339.84], [502.03499999999997.round(2), 2458.3.ceil(2), 339.84000000000003.ceil(2)]
+end

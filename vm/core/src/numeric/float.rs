@@ -93,7 +93,7 @@ pub(super) fn digit_count(vm: &Vm, digits: Option<i64>) -> Result<i32> {
     i32::try_from(digits).map_err(|_| vm.range_error(format!("integer {digits} too {size} to convert to 'int'")))
 }
 
-/// Rounds the decimal number that `number` prints as, which is the one that its user sees.
+/// Where scaling is too coarse, this rounds the decimal number that `number` prints as.
 #[inline]
 fn round_to(vm: &Vm, number: f64, digits: Option<i64>, mode: Rounding) -> Result<Value> {
     match digit_count(vm, digits)? {
@@ -108,8 +108,20 @@ fn round_to(vm: &Vm, number: f64, digits: Option<i64>, mode: Rounding) -> Result
 }
 
 fn round_decimals(number: f64, digits: i32, mode: Rounding) -> f64 {
+    if mode == Rounding::Truncate {
+        return round_decimals(number, digits, if number < 0.0 { Rounding::Ceil } else { Rounding::Floor });
+    }
     let unit = 10f64.powi(digits.min(22));
     let scaled = number * unit;
+    // CRuby takes the scaled number as it comes out, so that 2458.3.ceil(2) is 2458.31.
+    if digits <= 14 && scaled.abs() < 1e14 && matches!(mode, Rounding::Floor | Rounding::Ceil) {
+        let above = (scaled.floor() + 1.0) / unit;
+        return if mode == Rounding::Floor && above <= number { above } else { mode.apply(scaled) / unit };
+    }
+    if digits <= 14 && scaled.abs() < 1e14 && mode == Rounding::HalfUp {
+        let whole = scaled.abs().round();
+        return ((whole + f64::from((whole + 0.5) / unit <= number.abs())) / unit).copysign(number);
+    }
     // Away from whole numbers and halves, the error of scaling cannot change the result.
     if digits <= 22 && scaled.abs() < 1e12 && ((scaled * 2.0).fract().abs() - 0.5).abs() < 0.499 {
         return mode.apply(scaled) / unit;

@@ -318,7 +318,7 @@ impl Formatter<'_> {
         }
         let (number, precision, mut prefix) = (number.abs(), spec.precision.unwrap_or(6), &b""[..]);
         let mut digits = match letter.to_ascii_lowercase() {
-            b'f' => fixed(number, precision, spec.alternate),
+            b'f' => fixed(settle_near_tie(number, precision), precision, spec.alternate),
             b'e' => exponential(number, precision, spec.alternate, false),
             b'g' => {
                 let decimals = precision.max(1) - 1;
@@ -418,4 +418,17 @@ impl Operator {
         let list = if argument.is_heap() { vm.try_array(argument)? } else { None };
         format(vm, this, list.map_or(&[argument], |list| list.as_slice()))
     }
+}
+
+/// Up to 14 significant digits, CRuby takes a number within a few rounding errors of a tie for that tie, and rounds it to
+/// the even digit: `%.2f` of 5.015 and of 5.025 are both 5.02.
+fn settle_near_tie(number: f64, decimals: usize) -> f64 {
+    let unit = 10f64.powi(decimals.min(23) as i32);
+    let scaled = number * unit;
+    let distance = (number.mul_add(unit, -scaled.floor()) - 0.5).abs();
+    if decimals > 22 || !(1.0..1e14).contains(&scaled) || distance > 0.1 {
+        return number;
+    }
+    let tolerance = (2.0 * scaled + 7.0 * 10f64.powf(scaled.log10().floor())) * f64::EPSILON;
+    if distance <= tolerance { (scaled.floor() + 0.5).round_ties_even() / unit } else { number }
 }
