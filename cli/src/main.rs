@@ -22,6 +22,7 @@ fn run_script(vm: &Vm, options: &Options, script: &Script) -> Result<Value> {
     let Script { name, text, start } = script;
     options.jit.into_iter().for_each(|mode| jacinth_jit::install(vm, mode));
     jacinth_core::install(vm)?;
+    jacinth_libraries::install(vm);
     jacinth_core::system::handle_signals(vm).map_err(|error| jacinth_core::system::os_error(vm, error, ""))?;
     jacinth_jbridge::install(vm, options.jvm_options.clone());
     settings::apply(vm, options, name)?;

@@ -19,10 +19,13 @@ fn reason(error: &std::io::Error) -> String {
 
 /// `-S`
 fn search(name: PathBuf) -> PathBuf {
-    let lists = ["RUBYPATH", "PATH"].into_iter().filter_map(std::env::var_os);
-    let directories = lists.flat_map(|list| std::env::split_paths(&list).collect::<Vec<_>>());
-    let mut places = directories.map(|directory| directory.join(&name));
-    places.find(|path| name.components().count() == 1 && path.is_file()).unwrap_or(name)
+    if name.components().count() != 1 {
+        return name;
+    }
+    let listed =
+        |variable| std::env::var_os(variable).map_or(Vec::new(), |list| std::env::split_paths(&list).collect());
+    let directories = [listed("RUBYPATH"), jacinth_libraries::command_folders(), listed("PATH")].concat();
+    directories.iter().map(|directory| directory.join(&name)).find(|path| path.is_file()).unwrap_or(name)
 }
 
 /// The options on a `#!` line, if it names a Ruby.

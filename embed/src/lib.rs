@@ -9,6 +9,7 @@ use jni::sys::{JNIEnv, jclass, jobject};
 fn run_host(vm: &Vm) -> Result<Value> {
     jacinth_jit::install(vm, jacinth_jit::Mode::On);
     jacinth_core::install(vm)?;
+    jacinth_libraries::install(vm);
     jacinth_jbridge::install(vm, Vec::new());
     Hosting::define(vm);
     let options = CompileOptions { path: b"<internal:host>", core: true, ..CompileOptions::default() };

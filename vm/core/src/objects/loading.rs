@@ -1,13 +1,19 @@
 //! `require` and `load`, of files and of the features that are built in.
 //!
-//! Core Ruby under `ruby/lazy` is run when one of its constants is first read, and that under `ruby/stdlib` when it is
-//! required and the load path has no file of its name. The pure-Ruby standard library comes last.
+//! Core Ruby under `ruby/lazy` is run when one of its constants is first read. Other built-in features, those under
+//! `ruby/stdlib` among them, count as if they lay in the load path just before the standard library.
+
+mod features;
+mod load_path;
 
 use super::constants::register_autoload;
+use features::Features;
 use jacinth_runtime::{
     Args, Array, Builtin, Code, CompileOptions, Encoding, Extension, Global, Module, Result, Scope, ScopeKind, Str,
     Unwind, Value, Vm, ruby_class,
 };
+use load_path::LoadPath;
+pub use load_path::{Library, provide_library};
 use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -15,7 +21,16 @@ use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
 /// Features whose classes are part of the core.
-const PRESENT: [&str; 8] = ["complex", "enumerator", "fiber", "rational", "ruby2_keywords", "set", "thread", "monitor"];
+const PRESENT: [&str; 8] = [
+    "enumerator.so",
+    "thread.rb",
+    "fiber.so",
+    "rational.so",
+    "complex.so",
+    "ruby2_keywords.rb",
+    "set.rb",
+    "pathname.so",
+];
 
 /// The constants that core Ruby defines on first use: their holder, their name, and the file under `ruby/lazy`.
 const LAZY_CONSTANTS: &[(Builtin, &str, &str)] = &[
@@ -51,13 +66,14 @@ impl Extension for Loader {}
 pub(super) fn define(vm: &Vm) {
     Loading::define(vm);
     Installation::define(vm);
+    provide_feature(vm, "monitor", |_| Ok(()));
     for (name, aliases) in [("$LOAD_PATH", &["$:", "$-I"][..]), ("$LOADED_FEATURES", &["$\""])] {
         vm.global(name).store(vm, Array::new(vm));
         vm.global(name).setter.set(Some(Global::read_only));
         aliases.iter().for_each(|&alias| vm.alias_global(alias, name));
     }
-    vm.singleton_class(list(vm, "$LOAD_PATH")).into_iter().for_each(|own| own.define_natives(vm, LoadPath::METHODS));
-    register_autoload(vm, vm.class(Builtin::Object), vm.symbol("RbConfig"), Str::new(vm, "rbconfig"));
+    PRESENT.iter().for_each(|name| list(vm, "$LOADED_FEATURES").push(vm, Str::new(vm, name).value().freeze()));
+    vm.singleton_class(list(vm, "$LOAD_PATH")).into_iter().for_each(|own| own.define_natives(vm, Resolving::METHODS));
     for &(holder, name, file) in LAZY_CONSTANTS {
         define_lazily(vm, vm.class(holder), name, file);
     }
@@ -68,7 +84,12 @@ pub(super) fn define_lazily(vm: &Vm, holder: Module, name: &'static str, file: &
     register_autoload(vm, holder, vm.symbol(name), Str::new(vm, &format!("<internal:lazy/{file}>")));
 }
 
-/// Has `require name` run `loader`, once.
+/// Has `feature` required when the top-level constant is first read.
+pub fn provide_constant(vm: &Vm, name: &'static str, feature: &str) {
+    register_autoload(vm, vm.class(Builtin::Object), vm.symbol(name), Str::new(vm, feature));
+}
+
+/// Has `require name` run `loader`, once. A name with `.so` is the native half of a library that has a Ruby half too.
 pub fn provide_feature(vm: &Vm, name: &'static str, loader: fn(&Vm) -> Result<()>) {
     vm.extension::<Loader>().features.borrow_mut().push((name, loader));
 }
@@ -103,8 +124,12 @@ fn as_path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
+fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_bytes()
+}
+
 fn path_to_str(vm: &Vm, path: &Path) -> Str {
-    Str::from_bytes(vm, path.as_os_str().as_bytes(), Encoding::UTF_8)
+    Str::from_bytes(vm, bytes(path), Encoding::UTF_8)
 }
 
 pub(super) fn path_argument(vm: &Vm, value: Value) -> Result<Str> {
@@ -130,88 +155,77 @@ fn expand(vm: &Vm, path: &Path) -> PathBuf {
     clean
 }
 
+/// Whether a name says where its file is, so that the load path plays no part.
+fn is_explicit(name: &Path) -> bool {
+    name.is_absolute() || [".", "..", "~"].iter().any(|prefix| name.starts_with(prefix))
+}
+
 fn file_loader(vm: &Vm, path: &Path) -> Option<FileLoader> {
     let (extension, known) = (path.extension()?, vm.extension::<Loader>().extensions.borrow());
     known.iter().find(|(name, _)| extension == *name).map(|&(_, loader)| loader)
 }
 
-/// The first file that one of `names` gives in the load path, or by itself if it says where it is.
-fn search(vm: &Vm, names: &[PathBuf]) -> Result<Option<PathBuf>> {
-    for name in names {
-        if name.is_absolute() || [".", "..", "~"].iter().any(|prefix| name.starts_with(prefix)) {
-            if expand(vm, name).is_file() {
-                return Ok(Some(expand(vm, name)));
-            }
-            continue;
-        }
-        for directory in list(vm, "$LOAD_PATH").iter() {
-            let directory = expand(vm, as_path(path_argument(vm, directory)?.bytes()));
-            if directory.join(name).is_file() {
-                return Ok(Some(expand(vm, &directory.canonicalize().unwrap_or(directory).join(name))));
-            }
-        }
-    }
-    Ok(None)
-}
-
 enum Source {
-    File(PathBuf),
+    File,
     Native(FeatureLoader),
     Stored(&'static [u8]),
-    Present,
+    /// `$LOADED_FEATURES` has it.
+    Listed,
 }
 
 fn stored(name: &str) -> Option<Source> {
     jacinth_prelude::LIBRARIES.iter().find(|(known, _)| *known == name).map(|(_, stored)| Source::Stored(stored))
 }
 
-/// The text of a file of the standard library.
-pub(crate) fn bundled(path: &Path) -> Option<&'static [u8]> {
-    jacinth_stdlib::source(path.strip_prefix(jacinth_stdlib::ROOT).ok()?.as_os_str().as_bytes())
+fn built_in(vm: &Vm, name: &str) -> Option<(PathBuf, Source)> {
+    let features = vm.extension::<Loader>().features.borrow();
+    let native = features.iter().find(|(known, _)| *known == name).map(|&(_, load)| Source::Native(load));
+    let source = native.or_else(|| stored(&format!("stdlib/{name}")))?;
+    Some((if name.ends_with(".so") { name.into() } else { format!("{name}.rb").into() }, source))
 }
 
-/// What a feature's name stands for, and the key under which it counts as loaded.
-fn resolve(vm: &Vm, feature: &Path) -> Result<Option<(PathBuf, Source)>> {
+/// What a feature's name stands for, and the key under which it counts as loaded. `known` is what is loaded already.
+fn resolve(vm: &Vm, feature: &Path, known: Option<&Features>) -> Result<Option<(PathBuf, Source)>> {
     let text = feature.to_string_lossy();
-    let name = text.strip_suffix(".rb").or(text.strip_suffix(".so")).unwrap_or(&text);
-    let loader = vm.extension::<Loader>();
-    let native =
-        loader.features.borrow().iter().find(|(known, _)| *known == name).map(|&(_, load)| Source::Native(load));
-    let lazy = || stored(name.strip_prefix("<internal:")?.strip_suffix('>')?);
-    if let Some(source) = native.or_else(lazy).or(PRESENT.contains(&name).then_some(Source::Present)) {
-        return Ok(Some((name.into(), source)));
+    if let Some(name) = text.strip_prefix("<internal:").and_then(|rest| rest.strip_suffix('>')) {
+        return Ok(stored(name).map(|source| (feature.into(), source)));
     }
-    let mut names = vec![feature.to_path_buf()];
-    if feature.extension().is_none_or(|extension| extension != "rb") && file_loader(vm, feature).is_none() {
-        let extensions = loader.extensions.borrow();
-        let extensions = std::iter::once("rb").chain(extensions.iter().map(|&(extension, _)| extension));
-        names = extensions.map(|extension| feature.with_added_extension(extension)).collect();
+    let path = LoadPath::current(vm)?;
+    let is_listed = |name: &Path| known.is_some_and(|known| known.provides(vm, name, &path));
+    let listed = || Ok(Some((feature.into(), Source::Listed)));
+    let file = |found| Ok(Some((found, Source::File)));
+    let stem = text.strip_suffix(".rb").or(text.strip_suffix(".so")).unwrap_or(&text);
+    let own = built_in(vm, stem);
+    if !text.ends_with(".so") && file_loader(vm, feature).is_none() {
+        let name = if text.ends_with(".rb") { feature.into() } else { feature.with_added_extension("rb") };
+        if is_listed(&name) {
+            return listed();
+        } else if let Some(found) = path.find(vm, &name, own.is_none()) {
+            return file(found);
+        }
     }
-    if names.iter().any(|name| !name.is_absolute() && is_listed(vm, name)) {
-        return Ok(Some((name.into(), Source::Present)));
+    let binary = format!("{stem}.so");
+    if let Some(found) = own.or_else(|| built_in(vm, &binary)) {
+        return Ok(Some(found));
+    } else if is_listed(binary.as_ref()) {
+        return listed();
     }
-    let found = search(vm, &names)?
-        .or_else(|| Some(expand(vm, feature)).filter(|path| file_loader(vm, path).is_some() && path.is_file()));
-    Ok(match found {
-        Some(path) => Some((path.clone(), Source::File(path))),
-        None => stored(&format!("stdlib/{name}")).map(|source| (name.into(), source)).or_else(|| {
-            let path = expand(vm, &Path::new(jacinth_stdlib::ROOT).join(&names[0]));
-            bundled(&path).map(|_| (path.clone(), Source::File(path)))
-        }),
-    })
-}
-
-fn is_listed(vm: &Vm, path: &Path) -> bool {
-    list(vm, "$LOADED_FEATURES")
-        .iter()
-        .filter_map(Value::as_str)
-        .any(|known| known.bytes() == path.as_os_str().as_bytes())
+    let extensions = vm.extension::<Loader>().extensions.borrow().clone();
+    let names = match file_loader(vm, feature) {
+        Some(_) => vec![feature.into(), expand(vm, feature)],
+        None => extensions.iter().map(|&(extension, _)| feature.with_added_extension(extension)).collect(),
+    };
+    match names.iter().find_map(|name| path.find(vm, name, false)) {
+        Some(found) => file(found),
+        None if is_listed(feature) => listed(),
+        None => Ok(None),
+    }
 }
 
 fn is_loaded(vm: &Vm, key: &Path, source: &Source) -> bool {
     match source {
-        Source::File(path) => is_listed(vm, path) || path.canonicalize().is_ok_and(|real| is_listed(vm, &real)),
-        Source::Present => true,
+        Source::File => Features::current(vm).has_file(key),
+        Source::Listed => true,
         _ => vm.extension::<Loader>().loaded.borrow().iter().any(|known| known == key),
     }
 }
@@ -225,15 +239,16 @@ pub(super) fn is_loading_or_loaded(vm: &Vm, feature: Value) -> bool {
     if let Some(state) = feature.as_array() {
         return state.at(1) == vm.current_thread().into();
     }
-    let found = feature.as_str().map_or(Ok(None), |feature| resolve(vm, as_path(feature.bytes())));
+    let known = Some(Features::current(vm));
+    let found = feature.as_str().map_or(Ok(None), |feature| resolve(vm, as_path(feature.bytes()), known));
     found.map_err(|unwind| vm.take_thrown(unwind)).ok().flatten().is_some_and(|(key, source)| {
         is_loaded(vm, &key, &source) || loading_thread(vm, &key) == Some(vm.current_thread().into())
     })
 }
 
-fn cannot_load(vm: &Vm, path: &Path) -> Unwind {
-    let remedy = jacinth_stdlib::remedy().filter(|_| path.is_relative()).map(|remedy| format!(" ({remedy})"));
-    let message = format!("cannot load such file -- {}{}", path.display(), remedy.unwrap_or_default());
+fn cannot_load(vm: &Vm, path: &Path, reason: Option<String>) -> Unwind {
+    let reason = reason.map(|reason| format!(" ({reason})")).unwrap_or_default();
+    let message = format!("cannot load such file -- {}{reason}", path.display());
     vm.error_with(Builtin::LoadError, message, &[("%path", path_to_str(vm, path).into())])
 }
 
@@ -242,10 +257,8 @@ fn run_file(vm: &Vm, path: &Path, wrapper: Option<Module>) -> Result<()> {
     if let Some(loader) = file_loader(vm, path) {
         return loader(vm, path);
     }
-    let source = bundled(path)
-        .map_or_else(|| std::fs::read(path), |text| Ok(text.to_vec()))
-        .map_err(|_| cannot_load(vm, path))?;
-    let program = vm.compile(&source, &CompileOptions { path: path.as_os_str().as_bytes(), ..<_>::default() })?;
+    let source = load_path::read(vm, path).map_err(|_| cannot_load(vm, path, None))?;
+    let program = vm.compile(&source, &CompileOptions { path: bytes(path), ..<_>::default() })?;
     let Some(wrapper) = wrapper else { return vm.run_program(&program).map(drop) };
     let scope = Scope::open(vm, ScopeKind::Lexical, wrapper, Some(Scope::top(vm)));
     scope.visibility.set(jacinth_runtime::Visibility::Private);
@@ -254,12 +267,35 @@ fn run_file(vm: &Vm, path: &Path, wrapper: Option<Module>) -> Result<()> {
     vm.run_code(code, this, &Args::new(&[]), None).map(drop)
 }
 
+/// Like [`resolve`], but the library may make a missing feature available, and failure is an error.
+fn locate(vm: &Vm, feature: &Path) -> Result<(PathBuf, Source)> {
+    let library = load_path::library(vm).filter(|_| !is_explicit(feature));
+    let attempt = || resolve(vm, feature, Some(Features::current(vm)));
+    let mut found = attempt()?;
+    if found.is_none() && library.map_or(Ok(false), |library| (library.activate)(vm, feature))? {
+        found = attempt()?;
+    }
+    if let Some(found) = found {
+        return Ok(found);
+    }
+    let binary = if bytes(feature).ends_with(b".so") { feature.into() } else { feature.with_added_extension("so") };
+    let reason = match LoadPath::current(vm)?.find(vm, &binary, false) {
+        Some(path) => Some(format!("{} is a C extension, which Jacinth cannot run", path.display())),
+        None => library.and_then(|library| (library.explain)(feature)),
+    };
+    Err(cannot_load(vm, feature, reason))
+}
+
 /// `Kernel#require`
 pub fn require(vm: &Vm, feature: &Path) -> Result<bool> {
-    let (key, source) = resolve(vm, feature)?.ok_or_else(|| cannot_load(vm, feature))?;
+    let (key, source) = locate(vm, feature)?;
     let (loader, current) = (vm.extension::<Loader>(), vm.current_thread().into());
     while let Some(thread) = loading_thread(vm, &key) {
         if thread == current {
+            if matches!(source, Source::File) {
+                let problem = "loading in progress, circular require considered harmful";
+                super::warn_if_verbose(vm, format!("{problem} - {}", key.display()))?;
+            }
             return Ok(false);
         }
         vm.sleep(Some(Duration::from_millis(1)))?;
@@ -269,16 +305,18 @@ pub fn require(vm: &Vm, feature: &Path) -> Result<bool> {
     }
     loader.loading.borrow_mut().push((key.clone(), current));
     let outcome = match &source {
-        Source::File(path) => run_file(vm, path, None),
+        Source::File => run_file(vm, &key, None),
         Source::Native(load) => load(vm),
         Source::Stored(stored) => vm.run_stored(stored).map(drop),
-        Source::Present => Ok(()),
+        Source::Listed => Ok(()),
     };
     loader.loading.borrow_mut().retain(|(known, _)| *known != key);
     outcome?;
-    match source {
-        Source::File(path) => list(vm, "$LOADED_FEATURES").push(vm, path_to_str(vm, &path)),
-        _ => loader.loaded.borrow_mut().push(key),
+    if !bytes(&key).starts_with(b"<internal:") {
+        Features::current(vm).add(vm, &key)?;
+    }
+    if !matches!(source, Source::File) {
+        loader.loaded.borrow_mut().push(key);
     }
     Ok(true)
 }
@@ -303,16 +341,23 @@ impl Loading {
     #[method(module_function)]
     fn require_relative(vm: &Vm, feature: Value) -> Result<bool> {
         let directory = caller_directory(vm).ok_or_else(|| vm.error(Builtin::LoadError, "cannot infer basepath"))?;
-        require(vm, &expand(vm, &directory.join(as_path(path_argument(vm, feature)?.bytes()))))
+        let path = expand(vm, &directory.join(as_path(path_argument(vm, feature)?.bytes())));
+        // A Ruby half reaches for its native half in this way.
+        let inner = load_path::within_library(vm, &path).filter(|name| built_in(vm, &name.to_string_lossy()).is_some());
+        require(vm, inner.unwrap_or(&path))
     }
 
     #[method(module_function)]
     fn load(vm: &Vm, path: Value, wrap: Option<Value>) -> Result<bool> {
         let name = as_path(path_argument(vm, path)?.bytes()).to_path_buf();
-        let found = search(vm, std::slice::from_ref(&name))?.or_else(|| name.is_file().then(|| name.clone()));
+        let is_here = name.is_file() && !bytes(&name).starts_with(b"~");
+        let found = match is_here && is_explicit(&name) {
+            true => Some(name.clone()),
+            false => LoadPath::current(vm)?.find(vm, &name, true).or_else(|| is_here.then(|| name.clone())),
+        };
         let wrapper =
             wrap.filter(|wrap| wrap.is_truthy()).map(|wrap| wrap.as_module().unwrap_or_else(|| Module::new_module(vm)));
-        run_file(vm, &found.ok_or_else(|| cannot_load(vm, &name))?, wrapper).map(|()| true)
+        run_file(vm, &found.ok_or_else(|| cannot_load(vm, &name, None))?, wrapper).map(|()| true)
     }
 
     #[method("__dir__", module_function)]
@@ -322,12 +367,13 @@ impl Loading {
 }
 
 #[ruby_class("Array")]
-impl LoadPath {
+impl Resolving {
     #[method]
     fn resolve_feature_path(vm: &Vm, feature: Value) -> Result<Option<Array>> {
         let name = as_path(path_argument(vm, feature)?.bytes()).to_path_buf();
-        let Some((_, Source::File(path))) = resolve(vm, &name)? else { return Ok(None) };
-        Ok(Some(Array::from_slice(vm, &[vm.symbol("rb").into(), path_to_str(vm, &path).into()])))
+        let Some((path, _)) = resolve(vm, &name, None)? else { return Ok(None) };
+        let kind = vm.symbol(if bytes(&path).ends_with(b".rb") { "rb" } else { "so" });
+        Ok(Some(Array::from_slice(vm, &[kind.into(), path_to_str(vm, &path).into()])))
     }
 }
 

@@ -30,8 +30,9 @@ mod waiting;
 
 pub use control::make_exception;
 pub use line_editing::define_line_editing;
-pub(crate) use loading::bundled;
-pub use loading::{add_load_path, add_require_extension, provide_feature, require};
+pub use loading::{
+    Library, add_load_path, add_require_extension, provide_constant, provide_feature, provide_library, require,
+};
 pub(crate) use names::{affixed, is_constant, is_identifier};
 pub use program::{Ending, VERSION, define_data, description, finish, set_script};
 pub use report::report_error;

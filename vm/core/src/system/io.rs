@@ -266,13 +266,7 @@ impl Primitives {
         let (flags, mut options) = (flags as i32, std::fs::OpenOptions::new());
         options.read(flags & libc::O_ACCMODE != libc::O_WRONLY).write(flags & libc::O_ACCMODE != libc::O_RDONLY);
         options.custom_flags(flags).mode(permissions as u32);
-        let bundled = crate::objects::bundled(path.0.as_ref()).filter(|_| flags & libc::O_ACCMODE == libc::O_RDONLY);
-        // A file of the standard library exists only inside the executable, so its reader gets a nameless copy.
-        let copy = |text| {
-            tempfile::tempfile()
-                .and_then(|file| std::os::unix::fs::FileExt::write_all_at(&file, text, 0).map(|()| file))
-        };
-        let open = || vm.blocking(|| bundled.map_or_else(|| options.open(&path.0), copy));
+        let open = || vm.blocking(|| options.open(&path.0));
         let file = open().or_else(|error| {
             if error.raw_os_error() != Some(libc::EMFILE) {
                 return Err(error);
