@@ -20,11 +20,13 @@ enum Takes {
     Value(&'static str),
     /// The rest of the word, if there is any.
     Attached(&'static str),
+    /// One attached letter.
+    Letter,
     /// So many attached octal digits at most.
     Digits(&'static str, usize),
 }
 
-use Takes::{Attached, Digits, Nothing, Value};
+use Takes::{Attached, Digits, Letter, Nothing, Value};
 
 /// A name of one letter is a short option. Those without a description are left out of the help.
 const OPTIONS: &[(&str, Takes, &str)] = &[
@@ -51,13 +53,18 @@ const OPTIONS: &[(&str, Takes, &str)] = &[
     ("J", Value("OPTION"), "Pass an option to the JVM, as in -J-Xmx2g or -J-cp PATH"),
     ("enable", Value("LIST"), "frozen-string-literal, rubyopt or all"),
     ("disable", Value("LIST"), "The opposite of --enable"),
-    ("jit", Attached("MODE"), "When to compile to machine code: off, on or eager"),
-    ("gc-stress", Nothing, "Collect garbage at nearly every allocation"),
+    ("jit", Attached("MODE"), "Whether to compile to machine code: on or off"),
+    ("max-heap", Value("SIZE"), "Raise NoMemoryError beyond this much live data, as in 512m or 2g"),
+    ("backtrace-limit", Value("LEVELS"), "Show at most this many callers of an uncaught error"),
     ("stats", Nothing, "Print the VM's counters to standard error at exit"),
     ("doctor", Nothing, "Check the JVM, the class path and the standard library"),
     ("version", Nothing, "Print the version"),
     ("help", Nothing, "Print this help"),
     ("h", Nothing, ""),
+    ("gc-stress", Nothing, ""),
+    ("gc-verify", Nothing, ""),
+    ("copyright", Nothing, ""),
+    ("K", Letter, ""),
     ("U", Nothing, ""),
     ("X", Value("DIRECTORY"), ""),
     ("encoding", Value("EXT[:INT]"), ""),
@@ -80,6 +87,7 @@ fn command() -> Command {
         match takes {
             Nothing => arg.num_args(0).default_missing_value(""),
             Value(value) => arg.value_name(value).allow_hyphen_values(true),
+            Letter => arg.num_args(0..=1).require_equals(true).default_missing_value(""),
             Attached(value) | Digits(value, _) => {
                 arg.value_name(value).num_args(0..=1).require_equals(true).default_missing_value("")
             }
@@ -106,6 +114,7 @@ fn spell_out_letters(mut rest: &[u8], words: &mut Words, spelt: &mut Vec<Vec<u8>
     while let Some(&letter) = rest.split_off_first() {
         let length = match takes(&[letter]) {
             Nothing => 0,
+            Letter => rest.len().min(1),
             Digits(_, limit) if !rest.starts_with(b":") => {
                 rest.iter().take(limit).take_while(|digit| (b'0'..=b'7').contains(digit)).count()
             }
@@ -121,6 +130,21 @@ fn spell_out_letters(mut rest: &[u8], words: &mut Words, spelt: &mut Vec<Vec<u8>
             spelt.extend(path.map(|path| path.strip_prefix(b"-J").unwrap_or(&path).into()));
         }
     }
+}
+
+/// Whether RUBYOPT may hold this word: it takes no option that says what to run, or how to feed it.
+pub fn suits_rubyopt(word: &[u8]) -> bool {
+    let Some(mut letters) = word.strip_prefix(b"-") else { return true };
+    if let Some(name) = letters.strip_prefix(b"-") {
+        return ![&b"help"[..], b"version", b"copyright", b"doctor", b"yydebug"].contains(&name);
+    }
+    while let Some(letter) = letters.split_off_first() {
+        match letter {
+            b'd' | b'U' | b'v' | b'w' => {}
+            _ => return b"EIJKrW".contains(letter),
+        }
+    }
+    true
 }
 
 /// Takes the options from the front of `words`, and gives them in order.

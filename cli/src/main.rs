@@ -6,7 +6,7 @@ mod options;
 mod script;
 mod settings;
 
-use jacinth_core::objects::{self, Ending};
+use jacinth_core::objects;
 use jacinth_runtime::{CompileOptions, Host, Result, Runtime, Value, Vm};
 use options::{Options, Query};
 use script::Script;
@@ -26,12 +26,21 @@ fn run_script(vm: &Vm, options: &Options, script: &Script) -> Result<Value> {
     jacinth_core::system::handle_signals(vm).map_err(|error| jacinth_core::system::os_error(vm, error, ""))?;
     jacinth_jbridge::install(vm, options.jvm_options.clone());
     settings::apply(vm, options, name)?;
+    vm.set_gc_verification(options.gc_verify);
     vm.set_gc_stress(options.gc_stress);
+    options.max_heap.inspect(|&bytes| vm.heap.set_limit(bytes));
     options.libraries.iter().try_for_each(|library| objects::require(vm, library).map(drop))?;
     let shares_locals = !options.libraries.is_empty() || may_reach_toplevel_binding(text);
     let line = text[..*start].iter().filter(|&&byte| byte == b'\n').count() as i32 + 1;
-    let compilation =
-        CompileOptions { path: name, line, main: true, switches: options.switches, shares_locals, ..<_>::default() };
+    let compilation = CompileOptions {
+        path: name,
+        line,
+        main: true,
+        encoding: options.source_encoding,
+        switches: options.switches,
+        shares_locals,
+        ..<_>::default()
+    };
     let program = vm.compile(&text[*start..], &compilation)?;
     if options.check_only {
         return vm.call(vm.main(), "puts", &[vm.value("Syntax OK")]);
@@ -48,25 +57,14 @@ fn run(vm: &Vm, options: &Options, script: &Script) -> ! {
     if options.stats {
         vm.stats.all().iter().for_each(|(name, count)| eprintln!("{name}: {count}"));
     }
-    let status = match ending {
-        Ending::Status(status) => status,
-        Ending::Signal(signal) => 128 + signal,
-    };
-    jacinth_jbridge::shutdown(vm, status);
-    jacinth_core::system::flush_output(vm);
-    if let Ending::Signal(signal) = ending {
-        // SAFETY: neither call touches memory, and the process is about to end.
-        unsafe {
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
-    }
-    exit(status)
+    jacinth_jbridge::shutdown(vm, ending.status());
+    objects::end_process(vm, ending)
 }
 
 fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
     let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
     eprintln!("jacinth: internal error{place}: {}", panic.payload_as_str().unwrap_or("no message"));
+    jacinth_runtime::ruby_backtrace_for_panic().iter().for_each(|level| eprintln!("\tfrom {level}"));
     eprintln!("This is a fault in {}, not in your program.", objects::description());
     eprintln!("Please report it, with the script that shows it.");
     let backtrace = std::backtrace::Backtrace::capture();
@@ -84,12 +82,10 @@ fn fail(reason: impl std::fmt::Display) -> ! {
 
 fn main() {
     std::panic::set_hook(Box::new(report_panic));
-    let mut options = Options::parse().unwrap_or_else(|reason| {
-        eprintln!("jacinth: {reason}");
-        exit(2)
-    });
+    let mut options = Options::parse().unwrap_or_else(|reason| fail(format!("{reason} (RuntimeError)")));
     match options.query {
         Some(Query::Help) => return print!("{}", grammar::help()),
+        Some(Query::Copyright) => return println!("{}", objects::COPYRIGHT),
         Some(Query::Version) => return println!("{}", objects::description()),
         Some(Query::Doctor) => exit(i32::from(!doctor::examine(&options.jvm_options))),
         None if options.show_version => println!("{}", objects::description()),

@@ -1,6 +1,6 @@
 //! What the command line, `RUBYOPT` and the `#!` line ask for.
 
-use crate::grammar::{Words, split_off_options};
+use crate::grammar::{Words, split_off_options, suits_rubyopt};
 use jacinth_jit::Mode;
 use jacinth_runtime::Switches;
 use std::collections::VecDeque;
@@ -9,13 +9,14 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
 /// Features of CRuby that scripts name, and that there is nothing to switch for.
-const IDLE_FEATURES: [&str; 7] = ["gems", "gem", "did-you-mean", "error-highlight", "syntax-suggest", "yjit", "zjit"];
+const IDLE_FEATURES: [&str; 4] = [ "error-highlight", "syntax-suggest", "yjit", "zjit"];
 
 /// What to do instead of running a script.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Query {
     Help,
     Version,
+    Copyright,
     Doctor,
 }
 
@@ -51,10 +52,19 @@ pub struct Options {
     pub show_version: bool,
     /// `-v` and `--verbose` do not wait for a program on standard input.
     pub script_is_optional: bool,
+    pub without_gems: bool,
+    pub without_suggestions: bool,
     pub check_only: bool,
     pub gc_stress: bool,
+    pub gc_verify: bool,
+    pub max_heap: Option<usize>,
+    pub backtrace_limit: Option<i32>,
+    /// From `-K`.
+    pub source_encoding: Option<&'static str>,
     pub stats: bool,
     skip_rubyopt: bool,
+    /// Whether the command line has named the external, and the internal, encoding.
+    given_encodings: [bool; 2],
 }
 
 fn text(bytes: &[u8]) -> String {
@@ -76,6 +86,13 @@ fn paths(list: &[u8]) -> impl Iterator<Item = PathBuf> {
     std::env::split_paths(OsStr::from_bytes(list)).filter(|path| *path != PathBuf::new())
 }
 
+/// A number of bytes, with an optional `k`, `m` or `g`.
+fn size(text: &str) -> Option<usize> {
+    let digits = text.trim_end_matches(char::is_alphabetic);
+    let power = ["", "k", "m", "g"].iter().position(|unit| unit.eq_ignore_ascii_case(&text[digits.len()..]))?;
+    digits.parse::<usize>().ok()?.checked_mul(1 << (10 * power))
+}
+
 fn octal(digits: &[u8]) -> Option<u32> {
     u32::from_str_radix(&text(digits), 8).ok()
 }
@@ -85,7 +102,7 @@ impl Options {
         let mut plain = Options { jit: Some(Mode::On), verbose: Some(false), ..Options::default() };
         plain.jvm_options.extend(words(&variable("JAVA_OPTS")).iter().map(|word| text(word.as_bytes())));
         let with_command_line = |mut options: Options| {
-            options.arguments = options.read(std::env::args_os().skip(1).collect(), false)?;
+            options.arguments = options.read(std::env::args_os().skip(1).collect())?;
             Ok::<_, String>(options)
         };
         let mut options = with_command_line(plain.clone())?;
@@ -95,10 +112,11 @@ impl Options {
             if !preset[0].as_bytes().starts_with(b"-") {
                 preset[0] = OsString::from_vec([b"-", preset[0].as_bytes()].concat());
             }
-            plain.read(preset, true)?;
-            if plain.query.is_some() {
-                return Err("invalid switch in RUBYOPT: --help, --version or --doctor".into());
+            if let Some(word) = preset.iter().find(|word| !suits_rubyopt(word.as_bytes())) {
+                return Err(format!("invalid switch in RUBYOPT: {}", word.display()));
             }
+            plain.read(preset)?;
+            plain.given_encodings = [false; 2];
             let (load_path, libraries) = (std::mem::take(&mut plain.load_path), std::mem::take(&mut plain.libraries));
             options = with_command_line(plain)?;
             options.load_path.extend(load_path);
@@ -113,15 +131,12 @@ impl Options {
         let mut words = words(rest);
         // An editor's `-*- ... -*-` note may follow.
         words.truncate(words.iter().position(|word| word == "-*-").unwrap_or(words.len()));
-        self.read(words, false).map(drop)
+        self.read(words).map(drop)
     }
 
     /// Gives the words after the options.
-    fn read(&mut self, mut words: Words, from_rubyopt: bool) -> Result<Words, String> {
+    fn read(&mut self, mut words: Words) -> Result<Words, String> {
         for (name, value) in split_off_options(&mut words)? {
-            if from_rubyopt && name.len() == 1 && !"dEIJrUvwW".contains(name) {
-                return Err(format!("invalid switch in RUBYOPT: -{name}"));
-            }
             self.apply(name, value)?;
         }
         Ok(words)
@@ -133,10 +148,27 @@ impl Options {
             "I" => self.load_path.extend(paths(&value)),
             "r" => self.libraries.push(OsString::from_vec(value).into()),
             "C" | "X" => self.directories.push(OsString::from_vec(value).into()),
-            "E" | "encoding" => self.set_encodings(&text(&value)),
-            "U" => self.set_encodings(":UTF-8"),
-            "external-encoding" => self.external_encoding = Some(text(&value)),
-            "internal-encoding" => self.internal_encoding = Some(text(&value)),
+            "E" | "encoding" => self.set_encodings(&text(&value))?,
+            "U" => self.set_encodings(":UTF-8")?,
+            "external-encoding" => self.set_encodings(&text(&value))?,
+            "internal-encoding" => self.set_encodings(&format!(":{}", text(&value)))?,
+            "K" => {
+                self.source_encoding = match &value.to_ascii_lowercase()[..] {
+                    b"a" | b"n" => Some("ASCII-8BIT"),
+                    b"e" => Some("EUC-JP"),
+                    b"s" => Some("Windows-31J"),
+                    b"u" => Some("UTF-8"),
+                    _ => self.source_encoding,
+                };
+                self.external_encoding = self.external_encoding.take().or(self.source_encoding.map(Into::into));
+            }
+            "max-heap" => {
+                self.max_heap = Some(size(&text(&value)).ok_or("--max-heap takes a size such as 512m or 2g")?)
+            }
+            "backtrace-limit" => {
+                let limit = text(&value).parse().ok().filter(|&limit| limit >= -1);
+                self.backtrace_limit = Some(limit.ok_or("wrong limit for backtrace length")?);
+            }
             "J" => self.jvm_options.push(text(&value)),
             "n" => self.switches.each_line = true,
             "p" => (self.switches.each_line, self.switches.print) = (true, true),
@@ -178,10 +210,13 @@ impl Options {
                     "off" => None,
                     "on" | "" => Some(Mode::On),
                     "eager" => Some(Mode::Eager),
-                    mode => return Err(format!("--jit takes off, on or eager, not {mode}")),
+                    "deopt" => Some(Mode::Deopt),
+                    mode => return Err(format!("--jit takes off, on, eager or deopt, not {mode}")),
                 }
             }
             "gc-stress" => self.gc_stress = true,
+            "gc-verify" => self.gc_verify = true,
+            "copyright" => self.query = Some(Query::Copyright),
             "stats" => self.stats = true,
             "h" | "help" => self.query = Some(Query::Help),
             "version" => self.query = Some(Query::Version),
@@ -196,7 +231,9 @@ impl Options {
             "frozen-string-literal" => self.frozen_strings = on,
             "rubyopt" => self.skip_rubyopt = !on,
             "jit" => self.jit = on.then_some(Mode::On),
-            "all" => (self.frozen_strings, self.skip_rubyopt) = (on, !on),
+            "gem" | "gems" => self.without_gems = !on,
+            "did-you-mean" => self.without_suggestions = !on,
+            "all" => ["frozen-string-literal", "rubyopt", "gems"].iter().for_each(|name| self.set_feature(name, on)),
             name if IDLE_FEATURES.contains(&name) => {}
             _ => {
                 eprintln!("jacinth: warning: unknown argument for --{}able: '{feature}'", if on { "en" } else { "dis" })
@@ -204,10 +241,21 @@ impl Options {
         }
     }
 
-    fn set_encodings(&mut self, pair: &str) {
-        let settings = [&mut self.external_encoding, &mut self.internal_encoding];
-        for (name, setting) in pair.splitn(2, ':').zip(settings).filter(|(name, _)| !name.is_empty()) {
-            *setting = Some(name.into());
+    fn set_encodings(&mut self, pair: &str) -> Result<(), String> {
+        if let Some(extra) = pair.splitn(3, ':').nth(2) {
+            return Err(format!("extra argument for --encoding: {extra}"));
         }
+        let settings = [("external", &mut self.external_encoding), ("internal", &mut self.internal_encoding)];
+        for ((name, (role, setting)), is_given) in pair.split(':').zip(settings).zip(&mut self.given_encodings) {
+            if name.is_empty() {
+                continue;
+            }
+            let former = setting.replace(name.into()).filter(|_| *is_given);
+            if let Some(former) = former.filter(|former| !former.eq_ignore_ascii_case(name)) {
+                return Err(format!("default_{role} already set to {former}"));
+            }
+            *is_given = true;
+        }
+        Ok(())
     }
 }

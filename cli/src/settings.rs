@@ -9,18 +9,17 @@ fn string(vm: &Vm, bytes: &[u8]) -> Value {
     Str::from_bytes(vm, bytes, Encoding::UTF_8).into()
 }
 
-fn set_warnings(vm: &Vm, options: &Options) -> Result<()> {
+fn set_warnings(vm: &Vm, options: &Options) {
     vm.global("$VERBOSE").store(vm, options.verbose);
     vm.global("$DEBUG").store(vm, options.debug);
     let implied = (options.verbose == Some(true)).then(|| ("deprecated".into(), true));
     for (category, on) in implied.iter().chain(&options.warning_categories) {
-        if ["deprecated", "experimental", "performance", "strict_unused_block"].contains(&&**category) {
-            vm.call(vm.class(Builtin::Warning), "[]=", &[vm.intern(category).into(), (*on).into()])?;
-        } else {
-            eprintln!("jacinth: warning: unknown warning category: '{category}'");
+        match vm.warning_category(category) {
+            Some(switch) => switch.set(*on),
+            None => eprintln!("jacinth: warning: unknown warning category: '{category}'"),
         }
     }
-    Ok(())
+    options.backtrace_limit.inspect(|&limit| objects::set_backtrace_limit(vm, limit));
 }
 
 fn set_line_handling(vm: &Vm, options: &Options) -> Result<()> {
@@ -65,6 +64,11 @@ pub fn apply(vm: &Vm, options: &Options, script_name: &[u8]) -> Result<()> {
     let arguments = if options.script_switches { set_script_switches(vm, &arguments) } else { &arguments };
     objects::set_script(vm, script_name, arguments.iter().copied());
     options.load_path.iter().for_each(|directory| objects::add_load_path(vm, directory));
+    for (name, is_off) in [("Gem", options.without_gems), ("DidYouMean", options.without_gems || options.without_suggestions)] {
+        if is_off {
+            vm.class(Builtin::Object).put_constant(vm, vm.symbol(name), None);
+        }
+    }
     if options.frozen_strings {
         vm.freeze_string_literals();
     }
@@ -75,6 +79,6 @@ pub fn apply(vm: &Vm, options: &Options, script_name: &[u8]) -> Result<()> {
             vm.call(vm.class(Builtin::Encoding), setter, &[string(vm, name.as_bytes())])?;
         }
     }
-    set_warnings(vm, options)?;
+    set_warnings(vm, options);
     set_line_handling(vm, options)
 }

@@ -151,3 +151,31 @@ class Hammer; end
 test 'a class at the top level does not reopen one from an included module' do
   assert !Hammer.equal?(Toolbox::Hammer)
 end
+
+class Tally
+  @@count = 0
+  def bump = @@count += 1
+end
+
+test 'a class variable is found again after it is replaced or overtaken' do
+  tally = Tally.new
+  50.times { tally.bump }
+  assert_equal 50, Tally.remove_class_variable(:@@count)
+  assert_raises(NameError) { tally.bump }
+  Tally.class_variable_set(:@@count, 7)
+  50.times { tally.bump }
+  Tally.include(Module.new { class_variable_set(:@@count, 0) })
+  assert_raises(RuntimeError, /overtaken/) { tally.bump }
+end
+
+test 'a bare super passes the parameters, whatever they are called' do
+  parent = Class.new { def pass(*all) = all }
+  assert_equal [1, 2, [3, 4]], Class.new(parent) { def pass(_, _, (a, b)) = super }.new.pass(1, 2, [3, 4])
+  assert_equal [1], Class.new(parent) { def pass(a) = [9].map { |a| super }.first }.new.pass(1)
+  assert_equal [1], Class.new(parent) { def pass(a) = eval('super') }.new.pass(1)
+end
+
+test 'an alias knows the name that it was called by' do
+  names = Class.new { def first = [__method__, __callee__]; alias second first }.new
+  assert_equal [%i[first first], %i[first second]], [names.first, names.second]
+end

@@ -43,3 +43,18 @@ test 'numbered parameters are not local variables of a binding' do
   assert !taken.local_variables.include?(:_1)
   assert_raises(NameError) { taken.local_variable_get(:_1) }
 end
+
+test 'evaluated code has a default visibility of its own' do
+  def furnish(target) = target.class_eval("private\ndef hidden = 1")
+  target = Class.new { eval('private'); def shown = 1 }
+  furnish(target)
+  assert_equal [[:shown], [:hidden]], [target.instance_methods(false), target.private_instance_methods(false)]
+end
+
+test 'yield outside a method is a syntax error in eval too' do
+  assert_raises(SyntaxError, /Invalid yield/) { eval('yield') }
+end
+
+test 'a binding shows the implicit parameters of its own block' do
+  assert_equal [[:it], 5], proc { it; [binding.implicit_parameters, binding.implicit_parameter_get(:it)] }.call(5)
+end

@@ -37,3 +37,14 @@ test 'not even earlier in the file' do
   assert_equal 12, 1.dozen
   assert_raises(NoMethodError) { before_using }
 end
+
+test 'refinements reach indirect calls, inside a module made by a block' do
+  loud = Module.new { refine(Integer) { def to_s = 'number'; def shout = 'NUMBER' } }
+  seen = nil
+  Module.new do
+    using loud
+    20.times { seen = [1.send(:shout), [1].map(&:shout), "#{1}", 1.respond_to?(:shout), 1.method(:shout).call] }
+  end
+  assert_equal ['NUMBER', ['NUMBER'], 'number', true, 'NUMBER'], seen
+  assert_equal '1', 1.to_s
+end

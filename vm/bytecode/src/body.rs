@@ -50,6 +50,8 @@ pub struct Flags {
     pub reads_match: bool,
     /// The body may call a method that looks into its frame (`binding`, `eval`, `private`), so it is only interpreted.
     pub needs_frame: bool,
+    /// A method that neither yields, names its block, nor passes it to `super`.
+    pub ignores_block: bool,
 }
 
 /// Parameters, which are bound to consecutive slots in the order of the fields.

@@ -35,6 +35,9 @@ pub const MATCH_SLOT: u16 = 0;
 /// The slot of a method's, class body's or file's `Env` that holds its block.
 pub const BLOCK_SLOT: u16 = 1;
 
+/// The variable that holds `$_`, in a method, class body or file that mentions it.
+pub const LAST_LINE: &[u8] = b"%line";
+
 /// Consecutive registers that an instruction reads.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Span {
@@ -113,14 +116,17 @@ instructions! {
     /// `site` indexes `Body::ivars`.
     GetIvar { dst: Out, site: Index },
     SetIvar { src: In, site: Index },
-    /// `site` indexes `Body::globals`.
-    GetGlobal { dst: Out, site: Index },
+    /// `site` indexes `Body::globals`. Unless `quiet`, one that was never set is worth a warning.
+    GetGlobal { quiet: bool, dst: Out, site: Index },
     SetGlobal { src: In, site: Index },
     /// Looks a constant up from the lexical scope. `site` indexes `Body::constants`.
     GetConstant { dst: Out, site: Index },
     /// `scope::Name`
     GetConstantIn { dst: Out, scope: In, site: Index },
 
+    /// `site` indexes `Body::constants`.
+    GetClassVariable { dst: Out, site: Index },
+    SetClassVariable { src: In, site: Index },
     Call { dst: Out, receiver: In, site: Call },
     /// A one-argument call that the interpreter answers on the spot for small integers and floats.
     Operator { op: Operator, dst: Out, lhs: In, rhs: In, site: Index },
@@ -268,10 +274,7 @@ pub enum Service {
     SingletonClass,
     /// `(scope, name, value)`
     SetConstant,
-    /// `(name)`
-    GetClassVariable,
-    /// `(name, value)`
-    SetClassVariable,
+
     /// `(new, old)`
     Alias,
     /// `(new, old)`
@@ -293,8 +296,11 @@ pub enum Service {
     HasMethod,
     HasSuper,
 
-    /// `(match, group)`: a group's number, or the Symbol of `` $` ``, `$'` or `$+`, or of a named group.
+    /// `(env, group?)`: `$~`, or a part of it: a group's number, or the Symbol of `` $` ``, `$'` or `$+`, or of a named
+    /// group.
     MatchPart,
+    /// `(env, match)`
+    SetMatch,
     /// `(caught)`: sets `$!` if an exception was caught, and gives the value that it had.
     EnterHandler,
     /// `(value)`: sets `$!` back.

@@ -18,6 +18,8 @@ pub struct Program {
     pub is_core: bool,
     /// Where the text after `__END__` starts.
     pub data_offset: Option<usize>,
+    /// What the parser has to say, by line.
+    pub warnings: Vec<(i32, String)>,
     bodies: Vec<Slot>,
 }
 
@@ -37,6 +39,7 @@ impl Program {
             encoding: encoding.into(),
             is_core,
             data_offset: None,
+            warnings: Vec::new(),
             bodies: bodies.into_iter().map(slot).collect(),
         }
     }
@@ -73,6 +76,7 @@ impl Program {
             encoding: "UTF-8".into(),
             is_core: true,
             data_offset: None,
+            warnings: Vec::new(),
             bodies: bodies.collect(),
         }
     }

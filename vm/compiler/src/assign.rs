@@ -3,8 +3,8 @@
 use crate::call::list;
 use crate::emit::{Compiler, push_index};
 use crate::scan::match_part;
-use crate::scope::{MATCH, Variable};
-use jacinth_bytecode::{CallShape, Instr, Name, Reg, SELF, Service, Span, Special, Test};
+use crate::scope::Variable;
+use jacinth_bytecode::{CallShape, ENV, Instr, Name, Reg, SELF, Service, Span, Special, Test};
 use ruby_prism::{ArgumentsNode, ConstantId, Node, NodeList};
 
 /// Something to read or write, whose receiver and arguments have been evaluated.
@@ -253,6 +253,9 @@ impl<'pr> Compiler<'_, 'pr> {
             Target::ClassVariable(name) => {
                 self.service(Service::HasClassVariable, dst, |this| this.push_symbol(name.as_slice()))
             }
+            Target::Global(name) if match_part(name.as_slice()).is_none() => {
+                return self.read_global(name.as_slice(), true, dst);
+            }
             _ => return self.read(target, dst),
         }
         self.unless(Test::Falsy, dst, |this| this.read(target, dst));
@@ -277,6 +280,11 @@ impl<'pr> Compiler<'_, 'pr> {
         Span { start: dst, len: 1 }
     }
 
+    pub fn read_global(&mut self, name: &[u8], quiet: bool, dst: Reg) {
+        let site = push_index(&mut self.unit.body.globals, name.into());
+        self.emit(Instr::GetGlobal { quiet, dst, site });
+    }
+
     pub fn read(&mut self, target: &Target<'pr>, dst: Reg) {
         match target {
             Target::Local(name) => self.read_variable(name.as_slice(), dst),
@@ -286,16 +294,14 @@ impl<'pr> Compiler<'_, 'pr> {
                 self.emit(Instr::GetIvar { dst, site });
             }
             Target::Global(name) => match match_part(name.as_slice()) {
-                Some("~") => self.read_variable(MATCH, dst),
+                Some("~") => self.match_part(dst, |_| ()),
                 Some("&") => self.match_part(dst, |this| this.push_int(0)),
                 Some(part) => self.match_part(dst, |this| this.push_symbol(part.as_bytes())),
-                None => {
-                    let site = push_index(&mut self.unit.body.globals, name.as_slice().into());
-                    self.emit(Instr::GetGlobal { dst, site });
-                }
+                None => self.read_global(name.as_slice(), self.options.core, dst),
             },
             Target::ClassVariable(name) => {
-                self.service(Service::GetClassVariable, dst, |this| this.push_symbol(name.as_slice()))
+                let site = push_index(&mut self.unit.body.constants, name.as_slice().into());
+                self.emit(Instr::GetClassVariable { dst, site });
             }
             Target::Constant(scope, name) => {
                 let site = push_index(&mut self.unit.body.constants, name.as_slice().into());
@@ -321,13 +327,16 @@ impl<'pr> Compiler<'_, 'pr> {
                 let site = push_index(&mut self.unit.body.ivars, name);
                 self.emit(Instr::SetIvar { src, site });
             }
-            Target::Global(name) if match_part(name.as_slice()) == Some("~") => self.write_variable(MATCH, src),
+            Target::Global(name) if match_part(name.as_slice()) == Some("~") => {
+                self.perform(Service::SetMatch, |this| [ENV, src].map(|reg| this.push_copy(reg)))
+            }
             Target::Global(name) => {
                 let site = push_index(&mut self.unit.body.globals, name.as_slice().into());
                 self.emit(Instr::SetGlobal { src, site });
             }
             Target::ClassVariable(name) => {
-                self.perform(Service::SetClassVariable, |this| (this.push_symbol(name.as_slice()), this.push_copy(src)))
+                let site = push_index(&mut self.unit.body.constants, name.as_slice().into());
+                self.emit(Instr::SetClassVariable { src, site });
             }
             Target::Constant(scope, name) => {
                 self.perform(Service::SetConstant, |this| {

@@ -2,9 +2,9 @@
 
 use crate::assign::Target;
 use crate::emit::Compiler;
-use crate::scope::{BLOCK_PARAM, KEYWORDS, REST};
+use crate::scope::{BLOCK_PARAM, KEYWORDS, REST, parameter_variables};
 use jacinth_bytecode::{
-    BodyKind, CallShape, Handler, HandlerKind, Instr, Name, Operator, Reg, SELF, Service, Span, Special, Test,
+    CallShape, Handler, HandlerKind, Instr, Name, Operator, Reg, SELF, Service, Span, Special, Test,
 };
 use ruby_prism::{ArgumentsNode, CallNode, ForNode, Node, YieldNode};
 
@@ -71,16 +71,16 @@ impl<'pr> Compiler<'_, 'pr> {
         shape
     }
 
-    /// A fresh Hash of the variables `names`, and of the one that holds further keywords.
+    /// A fresh Hash of the method's parameters `names`, and of the one that holds further keywords.
     fn push_keywords(&mut self, names: &[Name], rest: Option<&[u8]>) -> Reg {
         self.fresh(|this, dst| {
             this.emit(Instr::NewHash { dst, items: Span::default() });
             rest.into_iter().for_each(|rest| {
-                this.service(Service::HashSplat, dst, |this| (this.push_copy(dst), this.push_variable(rest)))
+                this.service(Service::HashSplat, dst, |this| (this.push_copy(dst), this.push_parameter(rest)))
             });
             for name in names {
                 this.service(Service::HashStore, dst, |this| {
-                    (this.push_copy(dst), this.push_symbol(name), this.push_variable(name))
+                    (this.push_copy(dst), this.push_symbol(name), this.push_parameter(name))
                 });
             }
         })
@@ -185,6 +185,9 @@ impl<'pr> Compiler<'_, 'pr> {
     }
 
     pub fn yield_call(&mut self, node: &YieldNode<'pr>, dst: Reg) {
+        if self.method_params().is_none() {
+            self.refuse("Invalid yield");
+        }
         let (shape, block) = (self.arguments(list(node.arguments())), self.method_block());
         let site = self.site(shape);
         self.emit(Instr::Yield { dst, block, site });
@@ -205,11 +208,9 @@ impl<'pr> Compiler<'_, 'pr> {
 
     /// The enclosing method's parameters, as they are now.
     fn own_arguments(&mut self) -> CallShape {
-        if self.home().kind == BodyKind::Eval {
-            self.refuse("a bare super is not supported inside eval; spell its arguments out");
-        }
-        let params = self.home().params.clone();
-        let (positional, named) = params.names.split_at(params.positional_slots());
+        let params = self.method_params().cloned().unwrap_or_default();
+        let variables = parameter_variables(&params);
+        let (positional, named) = variables.split_at(params.positional_slots());
         let keywords = &named[..params.keywords.len()];
         let mut shape = CallShape {
             splat: params.rest,
@@ -217,7 +218,7 @@ impl<'pr> Compiler<'_, 'pr> {
             implicit_arguments: true,
             ..CallShape::default()
         };
-        let push_all = |this: &mut Self, names: &[Name]| names.iter().for_each(|name| _ = this.push_variable(name));
+        let push_all = |this: &mut Self, names: &[Name]| names.iter().for_each(|name| _ = this.push_parameter(name));
         shape.args = self.span(|this| {
             if params.rest {
                 let (before, after) = positional.split_at(usize::from(params.required + params.optional));
@@ -225,7 +226,7 @@ impl<'pr> Compiler<'_, 'pr> {
                     let items = this.span(|this| push_all(this, before));
                     this.emit(Instr::NewArray { dst, items });
                     this.service(Service::ArraySplat, dst, |this| {
-                        (this.push_copy(dst), this.push_variable(after.first().map_or(REST, |rest| rest)))
+                        (this.push_copy(dst), this.push_parameter(after.first().map_or(REST, |rest| rest)))
                     });
                     if after.len() > 1 {
                         this.service(Service::ArrayPush, dst, |this| {

@@ -3,7 +3,7 @@
 //! An `ensure` body is emitted once for each way out of its region, and those copies lie outside the region.
 
 use crate::call::list;
-use crate::emit::{Compiler, Label, push_index};
+use crate::emit::{Compiler, Label};
 use crate::scan::Facts;
 use crate::scope::flip_flop_name;
 use jacinth_bytecode::{BLOCK, BodyKind, Handler, HandlerKind, Instr, Pc, Reg, Service, Special, Test};
@@ -126,8 +126,7 @@ impl<'pr> Compiler<'_, 'pr> {
         }
         self.scoped(|this| {
             let (wanted, line) = (this.push(condition), this.temp());
-            let site = push_index(&mut this.unit.body.globals, b"$.".as_slice().into());
-            this.emit(Instr::GetGlobal { dst: line, site });
+            this.read_global(b"$.", true, line);
             this.send(wanted, wanted, b"==", &[line]);
             this.branch(Test::Falsy, wanted, otherwise);
         });
@@ -290,6 +289,9 @@ impl<'pr> Compiler<'_, 'pr> {
     }
 
     fn return_statement(&mut self, arguments: Option<ArgumentsNode<'pr>>) {
+        if arguments.is_some() && self.unit.body.kind == BodyKind::File {
+            self.warnings.push((self.line, "argument of top-level return is ignored".into()));
+        }
         let src = self.jump_value(arguments);
         self.leave_or_throw(src, Instr::BlockReturn { src });
     }

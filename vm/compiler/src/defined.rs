@@ -114,7 +114,7 @@ impl<'pr> Compiler<'_, 'pr> {
                 let receiver = call.receiver().map_or(SELF, |receiver| self.operand(&receiver, &[]));
                 let is_implicit = if receiver == SELF { Special::True } else { Special::False };
                 self.ask(Service::HasMethod, undefined, |this| (this.push_copy(receiver), this.push_symbol(call.name().as_slice()), this.push_special(is_implicit)));
-                if call.is_attribute_write() { "assignment" } else { "method" }
+                "method"
             },
             as_array_node(array) => {
                 self.check_all(&array.elements(), undefined);

@@ -1,4 +1,4 @@
-//! What prism says about a source as a whole: its errors, and its encoding.
+//! What prism says about a source as a whole: its errors, its warnings, and its encoding.
 
 use ruby_prism::ParseResult;
 use std::fmt::Write;
@@ -31,6 +31,30 @@ pub(crate) fn render(parsed: &ParseResult<'_>, path: &str, first_line: i32) -> S
         let _ = writeln!(text, "  {:width$} | {indent}^{} {message}", "", "~".repeat(length.saturating_sub(1)));
     }
     text
+}
+
+/// Words that only the warnings which need no `-w` have. Prism's Rust interface does not give a warning's level.
+const ALWAYS_WARNED: [&str; 11] = [
+    "at EOL",
+    "is duplicated and overwritten",
+    "= literal' in conditional",
+    "END in method",
+    "integer literal in flip-flop",
+    "invalid character syntax",
+    "too big for a number variable",
+    "string literal in",
+    "regex literal in",
+    "shebang line ending",
+    "in middle of line",
+];
+
+pub(crate) fn warnings(parsed: &ParseResult<'_>, verbose: bool) -> Vec<(i32, String)> {
+    let shown = parsed.warnings().filter_map(|warning| {
+        let message = String::from_utf8_lossy(warning.message());
+        let is_shown = verbose || ALWAYS_WARNED.iter().any(|words| message.contains(words));
+        is_shown.then(|| (warning.location().start_line(), message.into()))
+    });
+    shown.collect()
 }
 
 /// The encoding that a magic comment on the first line, or after a shebang, names. Prism has checked it.

@@ -37,6 +37,7 @@ pub(crate) struct Compiler<'a, 'pr> {
     pub line: i32,
     /// The first thing that could not be compiled.
     pub error: Option<(i32, String)>,
+    pub warnings: Vec<(i32, String)>,
 }
 
 pub(crate) fn utf8(text: &[u8]) -> Text {
@@ -58,6 +59,7 @@ impl<'a, 'pr> Compiler<'a, 'pr> {
             bodies: Vec::new(),
             line: 0,
             error: None,
+            warnings: Vec::new(),
         }
     }
 

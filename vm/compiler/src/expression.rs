@@ -3,8 +3,8 @@
 use crate::assign::Target;
 use crate::emit::{Compiler, push_index};
 use crate::scan::Facts;
-use crate::scope::{IT, MATCH, Variable};
-use jacinth_bytecode::{Instr, Reg, SELF, Service, Special, Test};
+use crate::scope::{IT, Variable};
+use jacinth_bytecode::{ENV, Instr, Reg, SELF, Service, Special, Test};
 use ruby_prism::{Node, StatementsNode};
 
 impl<'pr> Compiler<'_, 'pr> {
@@ -37,7 +37,7 @@ impl<'pr> Compiler<'_, 'pr> {
     pub fn effect(&mut self, node: &Node<'pr>) {
         self.at(node, |this| match node.as_statements_node() {
             Some(statements) => statements.body().iter().for_each(|statement| this.effect(&statement)),
-            None if this.assignment(node, None) => {}
+            None if node.as_defined_node().is_some() || this.assignment(node, None) => {}
             None => _ = this.push(node),
         });
     }
@@ -60,9 +60,9 @@ impl<'pr> Compiler<'_, 'pr> {
         }
     }
 
-    /// `part` loads the number or name of a part of `$~`.
-    pub fn match_part(&mut self, dst: Reg, part: impl FnOnce(&mut Self) -> Reg) {
-        self.service(Service::MatchPart, dst, |this| (this.push_variable(MATCH), part(this)));
+    /// `part` loads the number or name of a part of `$~`, or nothing for the whole.
+    pub fn match_part<T>(&mut self, dst: Reg, part: impl FnOnce(&mut Self) -> T) {
+        self.service(Service::MatchPart, dst, |this| (this.push_copy(ENV), part(this)));
     }
 
     fn lower(&mut self, node: &Node<'pr>, dst: Reg) {
@@ -76,7 +76,11 @@ impl<'pr> Compiler<'_, 'pr> {
             as_class_variable_read_node(read) => self.read(&Target::ClassVariable(read.name()), dst),
             as_global_variable_read_node(read) => self.read(&Target::Global(read.name()), dst),
             as_back_reference_read_node(read) => self.read(&Target::Global(read.name()), dst),
-            as_numbered_reference_read_node(read) => self.match_part(dst, |this| this.push_int(read.number().min(1 << 30) as usize)),
+            as_numbered_reference_read_node(read) => match read.number() {
+                // Prism gives zero for a number that is too large.
+                0 => self.load(dst, Special::Nil),
+                number => self.match_part(dst, |this| this.push_int(number.min(1 << 30) as usize)),
+            },
             as_constant_read_node(read) => match read.name().as_slice() {
                 b"Primitive" if self.options.core => self.load(dst, Special::Primitive),
                 name => {

@@ -21,7 +21,7 @@ mod scan;
 mod scope;
 
 use emit::Compiler;
-use jacinth_bytecode::{Name, Program};
+use jacinth_bytecode::{Name, Params, Program};
 use ruby_prism::{CommandLineFlag as Flag, ScopeForwardingFlag, Version};
 
 /// How deeply expressions may nest.
@@ -48,6 +48,10 @@ pub struct Options<'a> {
     pub encoding: Option<&'a str>,
     /// For `eval`: the variables of the environments around it, innermost first.
     pub outer: Option<Vec<Vec<Name>>>,
+    /// For `eval`: the parameters of the method around it.
+    pub method: Option<&'a Params>,
+    /// Whether to give the warnings that `-w` asks for.
+    pub verbose: bool,
     /// The script that the command line names.
     pub main: bool,
     pub switches: Switches,
@@ -78,11 +82,11 @@ pub fn compile(source: &[u8], options: &Options<'_>) -> Result<Program, String> 
             (scope::KEYWORDS, ScopeForwardingFlag::Keywords),
             (scope::BLOCK_PARAM, ScopeForwardingFlag::Block),
         ];
-        let forwarding =
-            forwarding.into_iter().filter(|(hidden, _)| names().any(|name| **name == **hidden)).map(|(_, flag)| flag);
+        let forwarding = forwarding.into_iter().filter(|(hidden, _)| names().any(|name| **name == **hidden));
+        let mut forwarding: Vec<_> = forwarding.map(|(_, flag)| flag).collect();
+        forwarding.extend((forwarding.len() == 3).then_some(ScopeForwardingFlag::All));
         let visible = names().filter(|name| !name.starts_with(b"%")).map(|name| name.to_vec());
-        prism =
-            prism.scopes(vec![ruby_prism::Scope::default().locals(visible.collect()).forwarding(forwarding.collect())]);
+        prism = prism.scopes(vec![ruby_prism::Scope::default().locals(visible.collect()).forwarding(forwarding)]);
     }
     let prism = prism.build();
     let parsed = ruby_prism::parse_with_options(source, &prism);
@@ -97,6 +101,7 @@ pub fn compile(source: &[u8], options: &Options<'_>) -> Result<Program, String> 
     let declared = diagnostic::declared_encoding(source);
     let mut program =
         Program::new(options.path, declared.or(options.encoding).unwrap_or("UTF-8"), options.core, compiler.bodies);
+    program.warnings = [diagnostic::warnings(&parsed, options.verbose), compiler.warnings].concat();
     program.data_offset = parsed.data_loc().map(|marker| {
         let line = marker.as_slice().split_inclusive(|&byte| byte == b'\n').next();
         source.len() - marker.as_slice().len() + line.map_or(0, <[u8]>::len)

@@ -135,13 +135,13 @@ impl<'pr> Compiler<'_, 'pr> {
                     }
                 },
                 as_interpolated_symbol_node(symbol) => self.service(Service::ToSymbol, dst, |this| this.push_joined(&symbol.parts())),
-                as_interpolated_regular_expression_node(regexp) => self.regexp(&regexp.parts(), regexp_options!(regexp).0, regexp.is_once(), dst),
+                as_interpolated_regular_expression_node(regexp) => self.regexp(&regexp.parts(), regexp_options!(regexp), regexp.is_once(), dst),
                 as_match_last_line_node(regexp) => {
                     self.load_literal(dst, regexp!(regexp));
                     self.send(dst, dst, b"~", &[]);
                 },
                 as_interpolated_match_last_line_node(regexp) => {
-                    self.regexp(&regexp.parts(), regexp_options!(regexp).0, regexp.is_once(), dst);
+                    self.regexp(&regexp.parts(), regexp_options!(regexp), regexp.is_once(), dst);
                     self.send(dst, dst, b"~", &[]);
                 },
                 as_x_string_node(command) => self.command(dst, |this, text| this.load_literal(text, Literal::String(text!(command, command.unescaped())))),
@@ -157,9 +157,18 @@ impl<'pr> Compiler<'_, 'pr> {
         self.emit_call(dst, SELF, CallShape { name: b"`".as_slice().into(), args, ..CallShape::default() });
     }
 
-    fn regexp(&mut self, parts: &NodeList<'pr>, options: u32, once: bool, dst: Reg) {
+    fn regexp(&mut self, parts: &NodeList<'pr>, (options, fixed): (u32, Option<TextEncoding>), once: bool, dst: Reg) {
+        let source = |this: &mut Self, dst| {
+            this.interpolation(parts, dst);
+            if let Some(encoding) = fixed {
+                let sample = Literal::String(Text { bytes: Box::default(), encoding });
+                let sample = this.fresh(|this, dst| this.load_literal(dst, sample));
+                let encoding = this.push_send(sample, "encoding", &[]);
+                this.send(dst, dst, b"force_encoding", &[encoding]);
+            }
+        };
         let build = |this: &mut Self| {
-            this.service(Service::NewRegexp, dst, |this| (this.push_joined(parts), this.push_int(options as usize)))
+            this.service(Service::NewRegexp, dst, |this| (this.fresh(source), this.push_int(options as usize)))
         };
         if once { self.once(dst, build) } else { build(self) }
     }

@@ -10,6 +10,8 @@ struct Failure {
     label: Label,
     /// Where a lone pattern's error is going to explain the mismatch: receives an Array of a Symbol and operands.
     reason: Option<Reg>,
+    /// A `case`'s subject, and where its clauses share the result of its `deconstruct`.
+    shared: Option<(Reg, Reg)>,
 }
 
 impl<'pr> Compiler<'_, 'pr> {
@@ -18,9 +20,10 @@ impl<'pr> Compiler<'_, 'pr> {
             (self.fresh(|this, subject| this.optional(node.predicate().as_ref(), subject)), self.label());
         let reason =
             (node.conditions().len() == 1 && node.else_clause().is_none()).then(|| self.push_special(Special::Nil));
+        let shared = Some((subject, self.push_special(Special::Nil)));
         for clause in node.conditions().iter().filter_map(|clause| clause.as_in_node()) {
             let next = self.label();
-            self.pattern(&clause.pattern(), subject, Failure { label: next, reason });
+            self.pattern(&clause.pattern(), subject, Failure { label: next, reason, shared });
             self.statements(clause.statements(), dst);
             self.jump(end);
             self.place(next);
@@ -36,7 +39,7 @@ impl<'pr> Compiler<'_, 'pr> {
     pub fn match_one(&mut self, value: &Node<'pr>, pattern: &Node<'pr>, required: bool, dst: Reg) {
         let (subject, fail, end) = (self.push(value), self.label(), self.label());
         let reason = required.then(|| self.push_special(Special::Nil));
-        self.pattern(pattern, subject, Failure { label: fail, reason });
+        self.pattern(pattern, subject, Failure { label: fail, reason, shared: None });
         self.load(dst, if required { Special::Nil } else { Special::True });
         self.jump(end);
         self.place(fail);
@@ -96,7 +99,7 @@ impl<'pr> Compiler<'_, 'pr> {
                 },
                 as_alternation_pattern_node(either) => {
                     let (second, end) = (this.label(), this.label());
-                    this.pattern(&either.left(), subject, Failure { label: second, reason: None });
+                    this.pattern(&either.left(), subject, Failure { label: second, reason: None, ..fail });
                     this.jump(end);
                     this.place(second);
                     this.pattern(&either.right(), subject, fail);
@@ -127,6 +130,11 @@ impl<'pr> Compiler<'_, 'pr> {
         constant.iter().for_each(|constant| self.pattern(constant, subject, fail));
         self.fresh(|this, parts| {
             let (name, fine) = (this.push_symbol(method.as_bytes()), this.label());
+            let shared = fail.shared.filter(|&(whole, _)| whole == subject && args.is_empty()).map(|(_, known)| known);
+            if let Some(known) = shared {
+                this.copy(parts, known);
+                this.branch(Test::NotNil, known, fine);
+            }
             this.require(subject, "respond_to?", &[name], fail, ("method", &[subject, name]));
             this.send(parts, subject, method.as_bytes(), args);
             let expected = this.push_builtin(class);
@@ -135,6 +143,7 @@ impl<'pr> Compiler<'_, 'pr> {
                 (this.push_builtin("TypeError"), this.push_text(&format!("{method} must return {class}")))
             });
             this.place(fine);
+            shared.into_iter().for_each(|known| this.copy(known, parts));
         })
     }
 
@@ -173,7 +182,7 @@ impl<'pr> Compiler<'_, 'pr> {
         for pattern in &node.requireds() {
             self.require(at, "<", &[size], fail, ("find", &[array]));
             let element = self.push_send(array, "[]", &[at]);
-            self.pattern(&pattern, element, Failure { label: next, reason: None });
+            self.pattern(&pattern, element, Failure { label: next, reason: None, ..fail });
             self.send(at, at, b"+", &[one]);
         }
         self.jump(found);

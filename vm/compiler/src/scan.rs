@@ -23,6 +23,9 @@ const FRAME_METHODS: [&str; 14] = [
 /// How many of those, from the first on, take its binding.
 const BINDING_METHODS: usize = 6;
 
+/// Methods that read or set their caller's `$_`.
+const LINE_METHODS: [&str; 8] = ["gets", "readline", "print", "~", "chomp", "chop", "sub", "gsub"];
+
 /// The global variables that are views of `$~`, with the part that each gives.
 pub(crate) fn match_part(name: &[u8]) -> Option<&'static str> {
     Some(match name {
@@ -43,8 +46,11 @@ pub(crate) struct Facts {
     pub takes_binding: bool,
     pub breaks: bool,
     pub redoes: bool,
+    pub touches_last_line: bool,
     // Of the scope and the blocks in it.
     pub reads_match: bool,
+    pub mentions_last_line: bool,
+    pub uses_block: bool,
     pub assigns_locals: bool,
     pub retries: bool,
     pub flip_flops: Vec<u32>,
@@ -73,12 +79,13 @@ impl Facts {
 
     fn note_call(&mut self, name: &[u8], has_block: bool) {
         self.reads_match |= name == b"last_match";
+        self.touches_last_line |= self.blocks == 0 && LINE_METHODS.iter().any(|known| known.as_bytes() == name);
         self.inner_yields |= self.blocks > 0 && name == b"block_given?";
         let Some(index) = FRAME_METHODS.iter().position(|known| known.as_bytes() == name) else { return };
         let takes_binding = index < BINDING_METHODS && !has_block;
         self.needs_frame |= self.blocks == 0 && (takes_binding || index >= BINDING_METHODS);
         self.takes_binding |= self.blocks == 0 && takes_binding;
-        for fact in [&mut self.reads_match, &mut self.inner_yields, &mut self.inner_returns] {
+        for fact in [&mut self.reads_match, &mut self.uses_block, &mut self.inner_yields, &mut self.inner_returns] {
             *fact |= takes_binding;
         }
     }
@@ -90,8 +97,10 @@ impl Facts {
             Node::RetryNode { .. } => self.retries = true,
             Node::ReturnNode { .. } => self.inner_returns |= self.blocks > 0,
             Node::YieldNode { .. } | Node::SuperNode { .. } | Node::ForwardingSuperNode { .. } => {
-                self.inner_yields |= self.blocks > 0
+                self.uses_block = true;
+                self.inner_yields |= self.blocks > 0;
             }
+            Node::MatchLastLineNode { .. } | Node::InterpolatedMatchLastLineNode { .. } => self.note_call(b"~", false),
             Node::BackReferenceReadNode { .. }
             | Node::NumberedReferenceReadNode { .. }
             | Node::MatchWriteNode { .. } => self.reads_match = true,
@@ -104,7 +113,16 @@ impl Facts {
             _ => {
                 let name = node.as_global_variable_read_node().map(|node| node.name());
                 let name = name.or_else(|| node.as_global_variable_write_node().map(|node| node.name()));
-                self.reads_match |= name.is_some_and(|name| match_part(name.as_slice()).is_some());
+                let name = name.or_else(|| node.as_global_variable_operator_write_node().map(|node| node.name()));
+                let name = name.or_else(|| node.as_global_variable_or_write_node().map(|node| node.name()));
+                let name = name.or_else(|| node.as_global_variable_and_write_node().map(|node| node.name()));
+                let name = name.or_else(|| node.as_global_variable_target_node().map(|node| node.name()));
+                let Some(name) = name.as_ref().map(|name| name.as_slice()) else { return };
+                self.reads_match |= match_part(name).is_some();
+                if matches!(name, b"$_" | b"$LAST_READ_LINE") {
+                    self.mentions_last_line = true;
+                    self.touches_last_line |= self.blocks == 0;
+                }
             }
         }
     }

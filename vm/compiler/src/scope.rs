@@ -4,12 +4,12 @@ use crate::control::Cleanup;
 use crate::emit::{Compiler, Unit, push_index};
 use crate::scan::Facts;
 use jacinth_bytecode::{
-    BLOCK, BLOCK_SLOT, Body, BodyKind, ENV, FIRST_PARAM, Flags, HandlerKind, Index, Instr, Name, Params, Reg, Service,
-    Special, Test,
+    BLOCK, BLOCK_SLOT, Body, BodyKind, ENV, FIRST_PARAM, Flags, HandlerKind, Index, Instr, LAST_LINE, Name, Params,
+    Reg, Service, Special, Test,
 };
 use ruby_prism::{ConstantId, ConstantList, Node, ParametersNode};
 
-pub(crate) const MATCH: &[u8] = b"%match";
+const MATCH: &[u8] = b"%match";
 const OWN_BLOCK: &[u8] = b"%block";
 /// The anonymous parameters, which `...` declares too.
 pub(crate) const REST: &[u8] = b"%*";
@@ -32,6 +32,15 @@ pub(crate) struct Signature<'pr> {
 
 fn names(list: &ConstantList<'_>) -> Vec<Name> {
     list.iter().map(|name| name.as_slice().into()).collect()
+}
+
+/// The variable of each of a method's parameters. A bare `super` needs one even where the name is absent or repeated.
+pub(crate) fn parameter_variables(params: &Params) -> Vec<Name> {
+    let variable = |(index, name): (usize, &Name)| {
+        let is_taken = name.is_empty() || params.names[..index].contains(name);
+        if is_taken { format!("%{index}").into_bytes().into() } else { name.clone() }
+    };
+    params.names.iter().enumerate().map(variable).collect()
 }
 
 pub(crate) fn flip_flop_name(offset: u32) -> Name {
@@ -123,6 +132,26 @@ impl<'pr> Compiler<'_, 'pr> {
         &self.visible_units().last().unwrap_or(&self.unit).body
     }
 
+    /// The parameters of the method that this code is written in, or evaluated in.
+    pub fn method_params(&self) -> Option<&Params> {
+        match self.home().kind {
+            BodyKind::Method => Some(&self.home().params),
+            BodyKind::Eval => self.options.method,
+            _ => None,
+        }
+    }
+
+    /// One of that method's own variables, even where a block's hides it.
+    pub fn push_parameter(&mut self, name: &[u8]) -> Reg {
+        let outermost = self.environments().zip(0..).last();
+        let place =
+            outermost.and_then(|(names, depth)| Some((depth, names.iter().position(|known| **known == *name)?)));
+        match place {
+            Some((depth, slot)) => self.fresh(|this, dst| this.emit(Instr::GetVar { dst, depth, slot: slot as u16 })),
+            None => self.push_variable(name),
+        }
+    }
+
     /// The variables of the environments in reach, innermost first.
     fn environments(&self) -> impl Iterator<Item = &Vec<Name>> {
         let around = self.options.outer.iter().flatten().filter(|_| self.home().kind == BodyKind::Eval);
@@ -178,14 +207,25 @@ impl<'pr> Compiler<'_, 'pr> {
         let reads_match =
             if head.kind == BodyKind::Block { self.unit.body.flags.reads_match } else { is_eval || facts.reads_match };
         let flip_flops = facts.flip_flops.iter().filter(|_| is_home || is_eval).map(|&offset| flip_flop_name(offset));
-        let mut variables: Vec<Name> = signature.params.names.iter().filter(|name| !name.is_empty()).cloned().collect();
-        let others: Vec<_> = locals.into_iter().chain(flip_flops).filter(|name| !variables.contains(name)).collect();
+        let last_line = (is_home && facts.mentions_last_line).then(|| LAST_LINE.into());
+        let mut variables = parameter_variables(&signature.params);
+        let others: Vec<_> =
+            locals.into_iter().chain(flip_flops).chain(last_line).filter(|name| !variables.contains(name)).collect();
         variables.extend(others);
 
         let is_shared = head.kind == BodyKind::File && self.options.shares_locals;
-        let has_env = is_eval || is_shared || facts.has_blocks || facts.takes_binding || (is_home && reads_match);
+        let has_env = is_eval
+            || is_shared
+            || facts.has_blocks
+            || facts.takes_binding
+            || (is_home && (reads_match || facts.mentions_last_line));
         let next_register = FIRST_PARAM + signature.params.slots() as Reg;
-        let flags = Flags { reads_match, needs_frame: facts.needs_frame };
+        let has_last_line = if is_home { facts.mentions_last_line } else { self.find_variable(LAST_LINE).is_some() };
+        let flags = Flags {
+            reads_match,
+            needs_frame: facts.needs_frame || (has_last_line && facts.touches_last_line),
+            ignores_block: head.kind == BodyKind::Method && !facts.uses_block && !signature.params.block,
+        };
         let body = Body { line, flags, registers: next_register, params: signature.params.clone(), ..head };
         let catches_return = facts.inner_returns && !is_eval;
         let enclosing =
@@ -220,7 +260,7 @@ impl<'pr> Compiler<'_, 'pr> {
     }
 
     fn declare(&mut self, variables: Vec<Name>, keeps_block: bool) {
-        let params = self.unit.body.params.names.clone();
+        let params = parameter_variables(&self.unit.body.params);
         let register_of =
             |name: &Name| params.iter().position(|param| param == name).map(|index| FIRST_PARAM + index as Reg);
         if !self.unit.has_env {
@@ -244,11 +284,10 @@ impl<'pr> Compiler<'_, 'pr> {
     }
 
     fn prologue(&mut self, signature: &Signature<'pr>) {
-        let names = &signature.params.names;
+        let names = parameter_variables(&signature.params);
         let reg = |index: usize| FIRST_PARAM + index as Reg;
         let has_default = |index| signature.defaults.iter().any(|&(with_default, _)| with_default == index);
-        let is_variable = |index: usize| !names[index].is_empty() && !names[..index].contains(&names[index]);
-        for index in (0..names.len()).filter(|&index| is_variable(index) && !has_default(index)) {
+        for index in (0..names.len()).filter(|&index| !has_default(index)) {
             self.write_variable(&names[index], reg(index));
         }
         for (index, default) in &signature.defaults {
@@ -258,9 +297,7 @@ impl<'pr> Compiler<'_, 'pr> {
                 let value = this.push(default);
                 this.copy(reg(*index), value);
             });
-            if is_variable(*index) {
-                self.write_variable(&names[*index], reg(*index));
-            }
+            self.write_variable(&names[*index], reg(*index));
         }
         signature.patterns.iter().for_each(|(index, pattern)| self.assign_to(pattern, reg(*index)));
     }

@@ -124,23 +124,4 @@ module Warning
     nil
   end
   extend self
-
-  class << self
-    def categories = __categories.keys
-    def [](category) = __categories[__category(category)]
-
-    def []=(category, enabled)
-      __categories[__category(category)] = enabled ? true : false
-    end
-
-    def __categories
-      @categories ||= { deprecated: false, experimental: true, performance: false, strict_unused_block: false }
-    end
-
-    def __category(name)
-      raise TypeError, "wrong argument type #{name.class} (expected Symbol)" unless Symbol === name
-
-      __categories.key?(name) ? name : raise(ArgumentError, "unknown category: #{name}")
-    end
-  end
 end

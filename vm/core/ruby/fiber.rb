@@ -18,6 +18,12 @@ class Fiber
   def self.scheduler = nil
   def self.current_scheduler = nil
 
+  def self.set_scheduler(scheduler)
+    raise NotImplementedError, 'Jacinth has no fiber scheduler' unless scheduler.nil?
+  end
+
+  def self.schedule(*) = raise(RuntimeError, 'No scheduler is available!')
+
   def __blocking
     former = @blocking
     @blocking = true
@@ -61,7 +67,7 @@ class Fiber
 
   def __checked_storage(storage)
     return if storage.nil?
-    raise ArgumentError, 'storage must be a hash' unless Hash === storage
+    raise TypeError, 'storage must be a hash' unless Hash === storage
     raise FrozenError, 'storage must not be frozen' if storage.frozen?
 
     storage.each_key do |key|

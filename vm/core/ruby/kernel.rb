@@ -35,6 +35,11 @@ module Kernel
   end
   module_function :loop
 
+  def set_trace_func(tracer)
+    raise NotImplementedError, 'Jacinth has no set_trace_func' unless tracer.nil?
+  end
+  module_function :set_trace_func
+
   # The library's own `pp` replaces this one.
   def pp(*objects)
     require 'pp'

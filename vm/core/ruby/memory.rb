@@ -2,14 +2,28 @@
 
 module GC
   def self.stat(choice = nil)
-    counters = Jacinth.stats
-    all = { count:, minor_gc_count: counters[:minor_collections], major_gc_count: counters[:major_collections] }
+    all = Primitive.collector_figures
     case choice
     when nil then all
     when Hash then choice.update(all)
     when Symbol then all.fetch(choice) { raise ArgumentError, "unknown key: #{choice}" }
     else raise TypeError, 'non-hash or symbol given'
     end
+  end
+
+  # There is nothing to configure: options of other collectors are ignored, as CRuby ignores unknown ones.
+  def self.config(options = nil)
+    raise ArgumentError, 'GC.config must be called with a Hash' unless options.nil? || Hash === options
+    raise ArgumentError, 'Attempting to set read-only key "Implementation"' if options&.key?(:implementation)
+
+    { implementation: 'jacinth' }
+  end
+
+  # Collections are timed whatever this says.
+  def self.measure_total_time = !@unmeasured
+
+  def self.measure_total_time=(measured)
+    @unmeasured = !measured
   end
 
   def garbage_collect(**options) = GC.start(**options)
@@ -31,7 +45,8 @@ class ObjectSpace::WeakMap
   def each_value = each { |_, value| yield value }
 
   def inspect
-    entries = __pairs.map { |key, value| "#{key.inspect} => #{value.inspect}" }
+    show = ->(object) { Kernel === object ? object.inspect : Kernel.instance_method(:to_s).bind_call(object) }
+    entries = __pairs.map { |pair| pair.map(&show).join(' => ') }
     "#{to_s.chop}#{": #{entries.join(', ')}" unless entries.empty?}>"
   end
 end

@@ -38,6 +38,7 @@ class Thread
   def report_on_exception = @report_on_exception.nil? ? Thread.report_on_exception : @report_on_exception
   def abort_on_exception = @abort_on_exception ? true : false
   def name = @name
+  def native_thread_id = alive? ? @native_id || Process.pid : nil
   def priority = @priority || 0
   def group = @group || ThreadGroup::Default
   def __group = @group
@@ -78,8 +79,10 @@ class Thread
     String.try_convert(key)&.to_sym or raise TypeError, "#{key.inspect} is not a symbol nor a string"
   end
 
-  def __put(table, key, value)
-    Primitive.check_frozen(self) if frozen?
+  def __put(key, value)
+    raise FrozenError.new("can't modify frozen thread locals", receiver: self) if frozen?
+
+    table = yield
     value.nil? ? table.delete(__key(key)) : table[__key(key)] = value
     value
   end
@@ -89,7 +92,7 @@ class Thread
   def keys = (__locals || {}).keys
 
   def []=(key, value)
-    __put(__locals || (@locals = {}), key, value)
+    __put(key, value) { __locals || (@locals = {}) }
   end
 
   def fetch(key, default = (no_default = true))
@@ -101,9 +104,17 @@ class Thread
   end
 
   def thread_variable_get(key) = (@variables || {})[__key(key)]
-  def thread_variable_set(key, value) = __put(@variables ||= {}, key, value)
+  def thread_variable_set(key, value) = __put(key, value) { @variables ||= {} }
   def thread_variable?(key) = !thread_variable_get(key).nil?
   def thread_variables = (@variables || {}).keys
+
+  class ConditionVariable
+    def marshal_dump = raise(TypeError, "can't dump #{self.class}")
+  end
+
+  class Queue
+    def marshal_dump = raise(TypeError, "can't dump #{self.class}")
+  end
 
   class Mutex
     def synchronize

@@ -80,6 +80,10 @@ pub struct Heap {
     nursery: Cell<usize>,
     old_bytes: Cell<usize>,
     old_limit: Cell<usize>,
+    /// The most that may stay alive.
+    limit: Cell<usize>,
+    /// The cells of [`Space::Objects`] that have been put in runs.
+    objects: Cell<usize>,
 }
 
 impl Heap {
@@ -106,6 +110,8 @@ impl Heap {
             nursery: Cell::new(MIN_NURSERY),
             old_bytes: Cell::new(0),
             old_limit: Cell::new(MIN_OLD_GROWTH),
+            limit: Cell::new(mapping::physical_memory().min(size / 2)),
+            objects: Cell::new(0),
         })
     }
 
@@ -156,13 +162,14 @@ impl Heap {
             state.touched.push(index);
             Some(index)
         })?;
-        self.hand_out(space, self.block_start(index), size);
+        self.hand_out(space, self.block_start(index), size, 1);
         Some(self.block_start(index))
     }
 
-    fn hand_out(&self, space: Space, start: usize, size: usize) {
+    fn hand_out(&self, space: Space, start: usize, size: usize, cells: usize) {
         self.young_bytes.set(self.young_bytes.get() + size);
         if space == Space::Objects {
+            self.objects.update(|objects| objects + cells);
             // SAFETY: the range is free memory inside the mapping.
             unsafe { std::ptr::write_bytes(start as *mut u8, 0, size) };
         }
@@ -191,7 +198,7 @@ impl Heap {
                 let limit = if single { end.min(start + size) } else { self.next_mark(start, end) };
                 block.frontier = (limit - base) as u32;
                 if start < limit {
-                    self.hand_out(space, start, limit - start);
+                    self.hand_out(space, start, limit - start, (limit - start) / size);
                     let run = self.run(space, class);
                     run.cursor.set(start);
                     run.limit.set(limit);
@@ -315,6 +322,28 @@ impl Heap {
         (self.old_bytes.get(), self.young_bytes.get())
     }
 
+    /// Lowers the most that may stay alive, which is at first the machine's memory.
+    pub fn set_limit(&self, bytes: usize) {
+        self.limit.update(|limit| limit.min(bytes));
+    }
+
+    /// Whether what survived the last collection, with `more`, is too much.
+    #[inline]
+    pub fn is_over_limit(&self, more: usize) -> bool {
+        self.old_bytes.get().saturating_add(more) > self.limit.get()
+    }
+
+    /// How many objects can be allocated from the present runs.
+    pub fn free_objects(&self) -> usize {
+        let left = |(run, class): (&Run, SizeClass)| (run.limit.get() - run.cursor.get()) / class.size();
+        self.runs[Space::Objects as usize].iter().zip(SizeClass::all()).map(left).sum()
+    }
+
+    /// How many objects there have ever been.
+    pub fn objects_allocated(&self) -> usize {
+        self.objects.get() - self.free_objects()
+    }
+
     /// Starts a major collection.
     pub fn forget_marks(&self) {
         for index in 0..self.with_state(|state| state.blocks.len()) {
@@ -330,6 +359,7 @@ impl Heap {
     /// memory outside the heap that the newly marked cells keep alive.
     pub fn finish_collection(&self, rescanned: usize, kept_outside: usize) {
         let major = self.in_major.take();
+        self.objects.set(self.objects_allocated());
         for run in self.runs.iter().flatten() {
             run.cursor.set(0);
             run.limit.set(0);

@@ -56,3 +56,10 @@ impl Drop for Mapping {
         unsafe { libc::munmap(self.start as *mut _, self.len) };
     }
 }
+
+/// The bytes of memory that the machine has.
+pub(crate) fn physical_memory() -> usize {
+    // SAFETY: neither query touches memory.
+    let (pages, size) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
+    usize::try_from(pages.saturating_mul(size)).unwrap_or(usize::MAX)
+}

@@ -43,6 +43,10 @@ impl SizeClass {
         SizeClass(if granules <= 8 { granules.saturating_sub(1) as u8 } else { BY_GRANULES[granules] })
     }
 
+    pub(crate) fn all() -> impl Iterator<Item = SizeClass> {
+        (0..CLASSES as u8).map(SizeClass)
+    }
+
     #[inline]
     pub fn size(self) -> usize {
         SIZES[self.index()].into()

@@ -6,6 +6,9 @@ use jacinth_runtime::{
     Proc, Range, Result, Str, Symbol, Value, Vm,
 };
 
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 /// The address of a helper.
 macro_rules! helper {
     ($name:ident) => {
@@ -113,6 +116,12 @@ pub extern "C" fn finish_crossing(vm: &Vm, linkage: Data<Linkage>, reply: u64) -
     linkage.target.finish(vm, reply)
 }
 
+/// Zero about once in fifty calls, in the same sequence on every run.
+pub extern "C" fn nearly_always(_: &Vm) -> u64 {
+    static CALLS: AtomicU64 = AtomicU64::new(0);
+    foldhash::quality::FixedState::default().hash_one(CALLS.fetch_add(1, Ordering::Relaxed)) % 50
+}
+
 pub extern "C" fn proc_arity(_: &Vm, block: Proc) -> i64 {
     block.arity()
 }
@@ -141,8 +150,12 @@ pub extern "C" fn copy_literal(vm: &Vm, literal: Value) -> Value {
     vm.copy_literal(literal)
 }
 
-pub extern "C" fn to_block(vm: &Vm, value: Value) -> Result<Value> {
-    vm.to_block(value).map(Value::from)
+pub extern "C" fn to_block(vm: &Vm, code: Code, value: Value) -> Result<Value> {
+    vm.to_block(code, value).map(Value::from)
+}
+
+pub extern "C" fn class_variable(vm: &Vm, site: &ConstantSite, code: Code, stored: Option<Value>) -> Result<Value> {
+    site.access_class_variable(vm, code, stored)
 }
 
 pub extern "C" fn new_array(vm: &Vm, items: &Args<'_>) -> Array {

@@ -23,6 +23,8 @@ pub enum Mode {
     On,
     /// Compiles nearly at once, and waits for the result. For tests.
     Eager,
+    /// Like `Eager`, and compiled code keeps leaving for the interpreter at arbitrary instructions. For tests.
+    Deopt,
 }
 
 /// Code that has been compiled this often stays in the interpreter.
@@ -37,7 +39,7 @@ struct Jit {
 
 /// Turns the optimiser on for all code that `vm`'s runtime loads from now on.
 pub fn install(vm: &Vm, mode: Mode) {
-    let (calls, iterations) = if mode == Mode::Eager { (3, 4) } else { (400, 1500) };
+    let (calls, iterations) = if mode == Mode::On { (400, 1500) } else { (3, 4) };
     vm.set_optimizer(Box::new(Jit { mode, backend: Backend::default() }), calls, iterations);
 }
 
@@ -45,9 +47,9 @@ impl Jit {
     fn start(&self, vm: &Vm, code: Code, at: Option<Pc>, registers: &[Option<Value>]) -> Option<()> {
         code.compilations.update(|count| count + 1);
         (code.compilations.get() <= MAX_COMPILATIONS).then_some(())?;
-        let built = vm.without_collection(|| build::build(vm, code, at, registers));
+        let built = vm.without_collection(|| build::build(vm, code, at, registers, self.mode == Mode::Deopt));
         let (graph, unit) = built.inspect_err(|reason| vm.stats.count_reason("not_compiled", reason)).ok()?;
-        unit.tolerance.set(if self.mode == Mode::Eager { 2 } else { 12 });
+        unit.tolerance.set(if self.mode == Mode::On { 12 } else { 2 });
         code.compiled.borrow_mut().push(Compiled {
             at,
             entry: None,
@@ -55,12 +57,16 @@ impl Jit {
             unit: unit.into(),
         });
         code.barrier(vm);
-        self.backend.compile(Unit::job(unit, graph), self.mode == Mode::Eager);
+        self.backend.compile(Unit::job(unit, graph), self.mode != Mode::On);
         Some(())
     }
 }
 
 impl Optimizer for Jit {
+    fn rest(&self) {
+        self.backend.rest();
+    }
+
     fn hot(&self, vm: &Vm, code: Code, at: Option<Pc>, registers: &[Option<Value>]) -> Option<Entry> {
         let counter = if at.is_some() { &code.loops_left } else { &code.calls_left };
         let position = || code.compiled.borrow().iter().position(|compiled| compiled.at == at);

@@ -177,9 +177,11 @@ fn entry(owner: &Type, function: &ImplItemFn, options: Options) -> syn::Result<T
                     this: #runtime::Value,
                     args: &#runtime::Args<'_>,
                 ) -> #runtime::Result<#runtime::Value> {
-                    #split
-                    vm.check_arity(values.len(), #required, #maximum)?;
-                    #runtime::IntoResult::into_result(#owner::#ident(#(#arguments),*), vm)
+                    vm.contain_panic(|| {
+                        #split
+                        vm.check_arity(values.len(), #required, #maximum)?;
+                        #runtime::IntoResult::into_result(#owner::#ident(#(#arguments),*), vm)
+                    })
                 }
                 call
             },

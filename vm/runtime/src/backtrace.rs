@@ -85,7 +85,7 @@ fn is_primitive(owner: Module) -> bool {
     owner.attached().and_then(Value::as_module).is_some_and(|module| module.id == Builtin::Primitive as u32)
 }
 
-fn method_label(vm: &Vm, owner: Module, name: Symbol) -> String {
+pub(crate) fn method_label(vm: &Vm, owner: Module, name: Symbol) -> String {
     let (module, separator) = owner.attached().map_or((Some(owner), '#'), |object| (object.as_module(), '.'));
     match module.and_then(Module::permanent_name) {
         Some(module) => format!("{module}{separator}{}", name.text(vm)),
@@ -108,15 +108,21 @@ impl Backtrace {
     }
 
     pub fn locations(&self, vm: &Vm) -> Vec<Location> {
-        let mut position = (String::from("jacinth"), 0);
-        let locate = |place: &Place| {
-            position = place.position().unwrap_or_else(|| position.clone());
-            let (label, base_label) = place.labels(vm);
-            Location { path: position.0.clone(), line: position.1, label, base_label }
-        };
-        let outermost_first: Vec<_> = self.places.iter().rev().map(locate).collect();
-        outermost_first.into_iter().rev().skip(self.skip).take(self.limit).collect()
+        locations_of(vm, &self.places).into_iter().skip(self.skip).take(self.limit).collect()
     }
+}
+
+/// A built-in frame borrows the position of its nearest caller that has one.
+pub fn locations_of(vm: &Vm, places: &[Place]) -> Vec<Location> {
+    let mut position = (String::from("jacinth"), 0);
+    let locate = |place: &Place| {
+        position = place.position().unwrap_or_else(|| position.clone());
+        let (label, base_label) = place.labels(vm);
+        Location { path: position.0.clone(), line: position.1, label, base_label }
+    };
+    let mut locations: Vec<_> = places.iter().rev().map(locate).collect();
+    locations.reverse();
+    locations
 }
 
 impl Vm {

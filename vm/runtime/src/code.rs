@@ -28,6 +28,8 @@ pub type Scope = Data<ScopeData>;
 pub enum ScopeKind {
     /// Constants and class variables are looked up here too.
     Lexical,
+    /// Only constants are: the class of an object that evaluates a string.
+    Receiver,
     ClassEval,
     InstanceEval,
 }
@@ -55,8 +57,8 @@ impl Scope {
         Scope::open(vm, ScopeKind::Lexical, vm.class(crate::Builtin::Object), None)
     }
 
-    fn lexical(self) -> impl Iterator<Item = Scope> {
-        std::iter::successors(Some(self), |scope| scope.parent).filter(|scope| scope.kind == ScopeKind::Lexical)
+    pub(crate) fn lexical(self) -> impl Iterator<Item = Scope> {
+        std::iter::successors(Some(self), |scope| scope.parent).filter(|scope| matches!(scope.kind, ScopeKind::Lexical | ScopeKind::Receiver))
     }
 
     /// `Module.nesting`
@@ -79,6 +81,8 @@ impl Scope {
 pub struct Home {
     pub owner: Module,
     pub name: Symbol,
+    /// Differs from `name` in an alias that asks for `__callee__`.
+    pub called: Symbol,
     /// The method was made from a block.
     pub from_block: bool,
 }
@@ -86,7 +90,7 @@ pub struct Home {
 /// Runs code on `self`, its bound parameters, and what goes in the `BLOCK` register.
 pub type Entry = unsafe extern "C" fn(&Vm, Code, Value, *const Value, Value) -> Result<Value>;
 
-/// A constant's cache.
+/// The cache of a constant, or of a class variable's cell.
 pub struct ConstantSite {
     pub name: Symbol,
     pub(crate) assumption: *const Assumption,
@@ -332,6 +336,23 @@ impl Code {
 
     pub fn is_in_method(self) -> bool {
         self.outermost().body().kind == BodyKind::Method
+    }
+
+    /// Whether definitions made here, with `scope` in force, heed its default visibility. A method's do not.
+    pub fn sets_visibility(self, scope: Scope) -> bool {
+        let mut enclosing = std::iter::successors(Some(self), |code| code.parent).map(|code| code.body().kind);
+        scope != self.scope || enclosing.find(|&kind| kind != BodyKind::Block) != Some(BodyKind::Method)
+    }
+
+    /// Whether the body, or a block in it, calls `name`.
+    pub fn mentions(self, name: &[u8]) -> bool {
+        let mut bodies = vec![self.body()];
+        std::iter::from_fn(|| {
+            let body = bodies.pop()?;
+            bodies.extend(body.children.iter().map(|&child| self.payload().program.body(child)));
+            Some(body)
+        })
+        .any(|body| body.calls.iter().any(|call| *call.name == *name))
     }
 
     pub fn path<'a>(self) -> std::borrow::Cow<'a, str> {

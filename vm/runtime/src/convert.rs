@@ -286,7 +286,7 @@ impl Vm {
     #[inline]
     pub fn equal(&self, left: Value, right: Value) -> Result<bool> {
         let is_plain = |value: Value| matches!(value.kind(), Kind::Fixnum | Kind::Symbol | Kind::Nil);
-        if left == right || (is_plain(left) && is_plain(right) && self.operators_are_intact()) {
+        if left == right || (is_plain(left) && is_plain(right) && self.is_intact(crate::bytecode::Operator::Eq)) {
             return Ok(left == right);
         }
         Ok(self.call(left, "==", &[right])?.is_truthy())

@@ -193,8 +193,9 @@ impl Vm {
     /// What `BasicObject#method_missing` raises.
     #[cold]
     pub fn no_method_error(&self, receiver: Value, name: Symbol, args: &[Value]) -> Unwind {
+        let reason = self.missing_reason.take();
         let (text, shown) = (name.text(self), self.describe_receiver(receiver));
-        let (class, message) = match self.missing_reason.take() {
+        let (class, message) = match reason {
             Missing::Method => (Builtin::NoMethodError, format!("undefined method '{text}' for {shown}")),
             Missing::BareName => {
                 (Builtin::NameError, format!("undefined local variable or method '{text}' for {shown}"))
@@ -209,24 +210,26 @@ impl Vm {
 
     /// A receiver as NameError's messages show it.
     pub fn describe_receiver(&self, receiver: Value) -> String {
-        let describe = |module: Module| format!("{} {}", module.noun(), module.display_name(self));
+        let describe = |module: Module| format!("{} {}", module.noun(), self.name_for_message(module));
         match (receiver.kind(), receiver.as_module()) {
             (Kind::Nil | Kind::True | Kind::False, _) => self.describe_type(receiver),
             (_, Some(module)) => describe(module),
             _ if receiver == self.main() => "main".into(),
             _ if self.class_of(receiver).attached().is_some() => self.default_to_s(receiver),
-            _ => format!("an instance of {}", self.class_name_of(receiver)),
+            _ => format!("an instance of {}", self.name_for_message(self.real_class_of(receiver))),
         }
     }
 
-    /// Gives a warning through `Warning.warn`, with the caller's position, unless `$VERBOSE` is nil.
-    pub fn warn(&self, message: impl AsRef<str>) -> Result<()> {
-        if self.global("$VERBOSE").get(self)?.is_nil() {
-            return Ok(());
-        }
-        let place = self.caller_position().map(|(path, line)| format!("{path}:{line}: ")).unwrap_or_default();
-        let text = Str::new(self, &format!("{place}warning: {}\n", message.as_ref()));
-        self.call(self.class(Builtin::Warning), "warn", &[text.into()]).map(drop)
+    /// A module's name as errors show it, which an overridden `name` decides.
+    pub fn name_for_message(&self, module: Module) -> String {
+        let is_own = |name| self.find_method(self.class_of(module), name).is_some_and(|method| !method.is_builtin());
+        let ask = |name| {
+            let asked = self.guard_recursion("name", module.into(), Value::NIL, || self.call(module, name, &[]));
+            asked.unwrap_or_else(|unwind| self.take_thrown(unwind).as_str().map(Value::from))?.as_str()
+        };
+        let named = is_own("name").then(|| ask("name")).flatten();
+        let named = named.or_else(|| (module.name().is_none() && is_own("inspect")).then(|| ask("inspect")).flatten());
+        named.map_or_else(|| module.display_name(self), |name| name.text().into())
     }
 
     /// Runs `action`, unless this fiber is already running one under the same three keys. For `inspect`, `==` and

@@ -1,7 +1,7 @@
 //! Running source text: files, and strings in a binding.
 
 use crate::bytecode::{Program, ProgramRef};
-use crate::{Builtin, Code, Data, Env, Proc, Result, Scope, Str, Trace, Tracer, Value, Vm};
+use crate::{Builtin, Code, Data, Env, Proc, Result, Scope, ScopeKind, Str, Trace, Tracer, Value, Vm};
 use jacinth_compiler::Options;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -64,10 +64,22 @@ impl Binding {
     /// Code that runs in a child of an environment like this binding's.
     pub fn compile(&self, vm: &Vm, source: Str, path: &[u8], line: i32) -> Result<Code> {
         let outer = self.env.get().chain().map(|env| env.code().body().locals.clone()).collect();
-        let options =
-            Options { path, line, encoding: Some(source.encoding().name()), outer: Some(outer), ..Options::default() };
+        let method = self.code.is_in_method().then(|| &self.code.outermost().body().params);
+        let encoding = Some(source.encoding().name());
+        let options = Options { path, line, encoding, outer: Some(outer), method, ..Options::default() };
         let program = vm.compile(source.bytes(), &options)?;
-        Ok(Code::instantiate(vm, &program, program.root(), self.scope, self.code.home, Some(self.code)))
+        Ok(Code::instantiate(vm, &program, program.root(), self.inner_scope(vm), self.code.home, Some(self.code)))
+    }
+
+    /// Evaluated code starts with the default visibility of its surroundings, and keeps any change to itself.
+    fn inner_scope(&self, vm: &Vm) -> Scope {
+        let kind = if self.scope.kind == ScopeKind::Lexical { ScopeKind::ClassEval } else { self.scope.kind };
+        let inner = Scope::open(vm, kind, self.scope.target, Some(self.scope));
+        if self.code.sets_visibility(self.scope) {
+            inner.visibility.set(self.scope.visibility.get());
+            inner.module_function.set(self.scope.module_function.get());
+        }
+        inner
     }
 
     pub fn eval(&self, vm: &Vm, source: Str, path: &[u8], line: i32) -> Result<Value> {
@@ -76,9 +88,7 @@ impl Binding {
         if !code.body().locals.is_empty() {
             self.env.set(env);
         }
-        // Inside a method, an explicit scope would bring its default visibility back into force.
-        let scope = (self.scope != self.code.scope).then_some(self.scope);
-        vm.call_block(Proc::new(vm, code, self.this, env.into(), scope, false), &[])
+        vm.call_block(Proc::new(vm, code, self.this, env.into(), None, false), &[])
     }
 }
 
@@ -96,7 +106,8 @@ impl Vm {
 
     pub fn compile(&self, source: &[u8], options: &Options<'_>) -> Result<ProgramRef> {
         self.check_stack()?;
-        let options = &Options { frozen_strings: self.extension::<FrozenLiterals>().0.get(), ..options.clone() };
+        let (frozen_strings, verbose) = (self.extension::<FrozenLiterals>().0.get(), self.verbosity().is_truthy());
+        let options = &Options { frozen_strings, verbose, ..options.clone() };
         let compile = || jacinth_compiler::compile(source, options);
         let compiled = if self.stack_room() > COMPILER_STACK.min(source.len() * STACK_PER_BYTE) {
             compile()
@@ -109,10 +120,14 @@ impl Vm {
                     .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             })
         };
-        compiled.map(Rc::new).map_err(|message| {
+        let mut program = compiled.map_err(|message| {
             let path = Str::from_bytes(self, options.path, crate::Encoding::UTF_8);
             self.error_with(Builtin::SyntaxError, message, &[("%path", path.into())])
-        })
+        })?;
+        for (line, message) in std::mem::take(&mut program.warnings) {
+            self.warn_at(Some((String::from_utf8_lossy(options.path).into(), line)), &message, None)?;
+        }
+        Ok(Rc::new(program))
     }
 
     /// Runs a compiled file at the top level.

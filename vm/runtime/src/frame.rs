@@ -3,7 +3,7 @@
 //! Each record lives on the native stack. Compiled code pushes one for all that it has inlined, and points it at a
 //! [`CallPoint`] before each call.
 
-use crate::bytecode::{BLOCK, ENV, Instr, MATCH_SLOT, Pc, SELF};
+use crate::bytecode::{BLOCK, ENV, Instr, Pc, SELF};
 use crate::{Code, Data, Env, Method, Proc, Scope, Tracer, Value, Vm};
 use std::cell::Cell;
 
@@ -124,7 +124,7 @@ pub struct Caller {
 impl Caller {
     /// The scope whose default visibility applies to definitions made here.
     pub fn visibility_scope(&self) -> Option<Scope> {
-        (self.scope != self.code.scope || !self.code.is_in_method()).then_some(self.scope)
+        self.code.sets_visibility(self.scope).then_some(self.scope)
     }
 }
 
@@ -152,9 +152,16 @@ impl Vm {
     }
 
     /// The innermost Ruby frame, core Ruby included.
+    #[inline]
     pub fn caller(&self) -> Option<Caller> {
+        self.callers().next()
+    }
+
+    /// The Ruby frames, innermost first; of compiled code, only the innermost that it has inlined.
+    #[inline]
+    pub fn callers(&self) -> impl Iterator<Item = Caller> {
         // SAFETY: the frames are this stack's callers.
-        unsafe { records(self.frame.get()) }.find_map(|record| match record {
+        unsafe { records(self.frame.get()) }.filter_map(|record| match record {
             Record::Native(_) => None,
             Record::Interpreted(frame) => Some(Caller {
                 code: frame.code,
@@ -169,31 +176,5 @@ impl Vm {
                 Some(Caller { code, pc, this: None, env, scope: code.scope })
             }),
         })
-    }
-
-    /// Where the caller keeps `$~`; `None` where it never reads it, so that no MatchData need be made.
-    #[inline]
-    pub fn match_holder(&self) -> Option<MatchHolder> {
-        self.caller().filter(|caller| caller.code.body().flags.reads_match)?.env.map(|env| MatchHolder(env.home()))
-    }
-}
-
-/// The place of one method's `$~`.
-#[derive(Clone, Copy)]
-pub struct MatchHolder(Env);
-
-impl MatchHolder {
-    /// For core Ruby that matches on behalf of a block, such as `grep`.
-    pub fn of_block(block: Proc) -> Option<MatchHolder> {
-        block.code().filter(|code| code.body().flags.reads_match)?;
-        block.env().as_env().map(|env| MatchHolder(env.home()))
-    }
-
-    pub fn get(self) -> Value {
-        self.0.get(MATCH_SLOT.into())
-    }
-
-    pub fn set(self, vm: &Vm, data: impl Into<Value>) {
-        self.0.set(vm, MATCH_SLOT.into(), data.into());
     }
 }

@@ -5,9 +5,10 @@
 //!
 //! Invariant: an old object that refers to a young one is in the remembered set, or is [`Trace::MUTABLE`](crate::Trace).
 
-use crate::{Builtin, Counter, Header, Kind, ObjectCell, Runtime, Value, Vm};
+use crate::{Builtin, Counter, FiberData, Header, Kind, ObjectCell, Result, Runtime, Value, Vm};
 use jacinth_heap::{Heap, MAX_SMALL, SizeClass, Space};
 use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
 
 #[derive(Default)]
 pub(crate) struct Collector {
@@ -23,6 +24,11 @@ pub(crate) struct Collector {
     disabled: Cell<bool>,
     stress: Cell<bool>,
     stress_ticks: Cell<u64>,
+    verifies: Cell<bool>,
+    is_running: Cell<bool>,
+    /// A thread is about to be told that the heap is full.
+    is_refusing: Cell<bool>,
+    time: Cell<Duration>,
 }
 
 pub struct Tracer<'a> {
@@ -30,6 +36,8 @@ pub struct Tracer<'a> {
     pending: Vec<Value>,
     words_read: usize,
     outside_bytes: usize,
+    /// How many cells of storage were marked.
+    storage_marked: usize,
     major: bool,
 }
 
@@ -49,6 +57,10 @@ impl Survivors<'_> {
 }
 
 impl<'a> Tracer<'a> {
+    fn new(vm: &'a Vm, major: bool) -> Tracer<'a> {
+        Tracer { vm, pending: Vec::new(), words_read: 0, outside_bytes: 0, storage_marked: 0, major }
+    }
+
     #[inline]
     pub fn mark(&mut self, value: impl Into<Value>) {
         let value = value.into();
@@ -84,10 +96,12 @@ impl<'a> Tracer<'a> {
         if let Some((cell, _)) = self.vm.heap.enclosing(address)
             && cell.address != owner.bits() as usize
             && self.vm.heap.mark(cell.address)
-            && cell.space == Space::Objects
         {
-            // SAFETY: storage in that space is inline in an object, which was alive when the pointer was stored.
-            self.pending.push(unsafe { Value::from_bits(cell.address as u64) });
+            self.storage_marked += 1;
+            if cell.space == Space::Objects {
+                // SAFETY: storage in that space is inline in an object, which was alive when the pointer was stored.
+                self.pending.push(unsafe { Value::from_bits(cell.address as u64) });
+            }
         }
     }
 
@@ -213,6 +227,76 @@ impl Vm {
         } else if self.heap.wants_collection() && !self.collector.disabled.get() {
             self.collect(self.heap.wants_major_collection());
         }
+        if self.heap.is_over_limit(0) && self.collector.paused.get() == 0 {
+            self.enforce_limit();
+        }
+    }
+
+    /// Allocation cannot fail, so the error comes at the thread's next safepoint.
+    #[cold]
+    fn enforce_limit(&self) {
+        if !self.collector.is_refusing.replace(true) {
+            self.port.doorbell.post(Box::new(|vm| {
+                let outcome = vm.check_room(0);
+                vm.collector.is_refusing.set(false);
+                outcome
+            }));
+        }
+    }
+
+    /// Raises NoMemoryError unless the heap may grow by `bytes`. Call it for a size that a program chose.
+    #[inline]
+    pub fn check_room(&self, bytes: usize) -> Result<()> {
+        if self.heap.is_over_limit(bytes) { self.make_room(bytes) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn make_room(&self, bytes: usize) -> Result<()> {
+        self.collect(true);
+        if !self.heap.is_over_limit(bytes) {
+            return Ok(());
+        }
+        Err(self.without_collection(|| self.error(Builtin::NoMemoryError, "failed to allocate memory")))
+    }
+
+    /// Has collections check the heap first. Under stress, only some do.
+    pub fn set_gc_verification(&self, verifies: bool) {
+        self.collector.verifies.set(verifies);
+    }
+
+    /// Panics at an old object that has been given a young or dead reference without a barrier.
+    fn verify_heap(&self) {
+        self.heap.each_marked_object(|cell| {
+            // SAFETY: marked cells of that space hold objects.
+            let object = unsafe { Value::from_bits(cell as u64) };
+            let is_remembered = object.header().is_some_and(|header| !header.has(Header::OLD));
+            // A waiting fiber's stack is scanned conservatively, and so may seem to refer to anything.
+            let is_exempt =
+                object.data_type().is_some_and(|data| data.mutable) || object.as_data::<FiberData>().is_some();
+            if !is_remembered && !is_exempt {
+                let mut tracer = Tracer::new(self, false);
+                tracer.visit(object);
+                let (class, child) = (|| self.class_name_of(object), tracer.pending.first());
+                assert!(
+                    child.is_none(),
+                    "an old {} ({object:?}) refers to a young {child:?} without a barrier",
+                    class()
+                );
+                assert!(tracer.storage_marked == 0, "an old {} has young storage without a barrier", class());
+            }
+        });
+    }
+
+    /// The time that all collections have taken.
+    pub fn collection_time(&self) -> Duration {
+        self.collector.time.get()
+    }
+
+    /// After an internal error. One in the middle of a collection leaves live objects free, so nothing may go on.
+    pub(crate) fn abandon_collection(&self) {
+        if self.collector.is_running.get() {
+            std::process::abort();
+        }
     }
 
     /// Call this after storing references in `holder`.
@@ -282,13 +366,22 @@ impl Vm {
     #[inline(never)]
     pub fn collect(&self, major: bool) {
         if self.collector.paused.get() == 0 {
+            let (collector, started) = (&self.collector, Instant::now());
+            collector.is_running.set(true);
+            if collector.verifies.get()
+                && self.stats.get(Counter::MinorCollections).is_multiple_of(if collector.stress.get() { 61 } else { 1 })
+            {
+                self.verify_heap();
+            }
             self.without_collection(|| crate::thread::with_saved_registers(&mut |top| self.collect_below(top, major)));
+            collector.is_running.set(false);
+            collector.time.update(|time| time + started.elapsed());
         }
     }
 
     fn collect_below(&self, stack_pointer: usize, major: bool) {
         let collector = &self.collector;
-        let mut tracer = Tracer { vm: self, pending: Vec::new(), words_read: 0, outside_bytes: 0, major };
+        let mut tracer = Tracer::new(self, major);
         let mut changed = collector.remembered.take();
         if major {
             self.heap.forget_marks();

@@ -15,6 +15,8 @@ pub struct Global {
     pub setter: Cell<Option<Setter>>,
     /// Set where an alias has taken this cell's name, for the code that refers to the cell still.
     successor: OnceCell<Rc<Global>>,
+    /// Runs after each assignment, for `trace_var`.
+    pub observer: Cell<Option<Setter>>,
     writes: Cell<u8>,
     pub assumption: Assumption,
 }
@@ -36,7 +38,12 @@ impl Global {
             return successor.assign(vm, name, value);
         }
         self.store(vm, self.setter.get().map_or(Ok(value), |setter| setter(vm, name, value))?);
-        Ok(())
+        self.observer.get().map_or(Ok(value), |observer| observer(vm, name, value)).map(drop)
+    }
+
+    /// Whether an assignment does more than store.
+    pub fn has_hooks(&self) -> bool {
+        self.setter.get().is_some() || self.observer.get().is_some()
     }
 
     /// Stores without asking the setter.
@@ -99,6 +106,15 @@ impl Vm {
             former.assumption.changed(self);
             self.globals.displaced.borrow_mut().push(former);
         }
+    }
+
+    #[cold]
+    pub(crate) fn warn_of_unset_global(&self, name: Symbol) -> Result<()> {
+        let is_special = !name.bytes(self).get(1).is_some_and(u8::is_ascii_alphabetic);
+        if is_special || !self.verbosity().is_truthy() {
+            return Ok(());
+        }
+        self.warn(format!("global variable '{}' not initialized", name.text(self)))
     }
 
     pub fn global_names(&self) -> Vec<Symbol> {

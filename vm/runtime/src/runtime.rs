@@ -1,6 +1,6 @@
 //! The state that a runtime's threads share, and the context through which each of them reaches it.
 
-use crate::bytecode::Pc;
+use crate::bytecode::{Operator, Pc};
 use crate::{
     Assumption, Builtin, Classes, Code, Collector, Encoding, Entry, Fiber, Frame, Globals, Lock, Lookups, Missing,
     Port, Result, Shapes, Stacks, Stats, Str, Survivors, Symbols, Thread, Tracer, Value,
@@ -30,6 +30,9 @@ pub trait Optimizer {
     /// Says that `code` has been called often, or has often passed the loop `at` in a frame with these `registers`.
     /// Gives machine code to go on in, once there is some. Resets the counter that ran out.
     fn hot(&self, vm: &Vm, code: Code, at: Option<Pc>, registers: &[Option<Value>]) -> Option<Entry>;
+
+    /// Finishes what is under way, and ends any thread of its own until there is more to do.
+    fn rest(&self);
 }
 
 /// What the language needs from classes that the core library implements.
@@ -43,6 +46,7 @@ pub struct CoreHooks {
 
 pub type CallbackHandler = fn(&Vm, u64) -> u64;
 
+type RequiredTest = fn(&Vm, Value) -> bool;
 type ForeignHook = fn(&Vm, crate::Foreign);
 
 /// One Ruby world. Only the thread that holds its lock may touch anything but the lock.
@@ -57,8 +61,9 @@ pub struct Runtime {
     pub(crate) globals: Globals,
     /// Covers which modules are whose ancestors.
     pub hierarchy: Assumption,
-    /// No operator that the interpreter answers on the spot has been redefined.
-    pub(crate) operators_intact: Cell<bool>,
+    /// A bit for each operator that the interpreter may no longer answer on the spot.
+    pub(crate) redefined_operators: Cell<u32>,
+    pub(crate) warnings: crate::warning::Categories,
     /// `using` has been called, so that where a call is written may matter.
     pub(crate) has_refinements: Cell<bool>,
     pub(crate) hasher: foldhash::fast::RandomState,
@@ -82,6 +87,10 @@ pub struct Runtime {
     pub on_callback: Cell<Option<CallbackHandler>>,
     /// Hears of each proxy that gains a variable or a singleton class. It must not allocate, cross or run Ruby code.
     pub on_foreign_state: Cell<Option<ForeignHook>>,
+    /// Whether an autoload's path has been required, or is being required by this thread.
+    pub is_required: Cell<Option<RequiredTest>>,
+    /// An internal error has left the runtime in a state that cannot be trusted.
+    pub has_failed: Cell<bool>,
     pub stats: Stats,
 }
 
@@ -104,7 +113,8 @@ impl Runtime {
             lookups: Lookups::new(),
             globals: Globals::default(),
             hierarchy: Assumption::default(),
-            operators_intact: Cell::new(true),
+            redefined_operators: Cell::new(0),
+            warnings: <_>::default(),
             has_refinements: Cell::new(false),
             hash_seed: hasher.hash_one(0),
             hasher,
@@ -120,6 +130,8 @@ impl Runtime {
             before_crossing: Cell::new(None),
             on_callback: Cell::new(None),
             on_foreign_state: Cell::new(None),
+            is_required: Cell::new(None),
+            has_failed: Cell::new(false),
             stats: Stats::default(),
         }))
     }
@@ -160,6 +172,7 @@ impl Vm {
         self.global("$!").getter.set(Some(|vm| Ok(vm.error_info.get())));
         self.global("$!").setter.set(Some(crate::Global::read_only));
         self.global("$VERBOSE").store(self, false);
+        self.define_specials();
     }
 
     /// The top-level `self`.
@@ -177,8 +190,13 @@ impl Vm {
     }
 
     #[inline(always)]
+    pub fn is_intact(&self, operator: Operator) -> bool {
+        self.redefined_operators.get() & 1 << operator as u32 == 0
+    }
+
+    /// Whether numbers still have all their built-in operators, and Array its `[]`.
     pub fn operators_are_intact(&self) -> bool {
-        self.operators_intact.get()
+        self.redefined_operators.get() == 0
     }
 
     /// Call this before any code is loaded.

@@ -11,7 +11,11 @@ class ObjectSpace::WeakKeyMap
     self
   end
 
-  def __entry(key) = @buckets[key.hash]&.find { |entry| @keys.key?(entry) && key.eql?(@keys[entry]) }
+  def __entry(key)
+    @buckets[key.__send__(:hash)]&.find do |entry|
+      (known = @keys[entry]) && (key.equal?(known) || key.eql?(known))
+    end
+  end
 
   def [](key) = __entry(key)&.first
   def key?(key) = !__entry(key).nil?
@@ -27,7 +31,7 @@ class ObjectSpace::WeakKeyMap
 
     __purge if @count > 2 * @keys.size
     @keys[entry = [value]] = key
-    (@buckets[key.hash] ||= []) << entry
+    (@buckets[key.__send__(:hash)] ||= []) << entry
     @count += 1
     value
   end

@@ -1,12 +1,14 @@
 //! Backtraces as Ruby sees them: `caller`, and `Thread::Backtrace::Location`.
 
 use jacinth_runtime::{
-    Allocator, Array, Backtrace, Block, Builtin, Data, Location, Nilable, Result, Trace, Tracer, Value, Vm, ruby_class,
+    Allocator, Array, Backtrace, Block, Builtin, Data, Keywords, Location, Nilable, Result, Trace, Tracer, Value, Vm,
+    ruby_class,
 };
 
 pub(super) fn define(vm: &Vm) {
     vm.define_class("Thread::Backtrace", Builtin::Object);
     vm.define_class("Thread::Backtrace::Location", Builtin::Object).set_allocator(Allocator::Undefined);
+    Backtraces::define(vm);
     Locations::define(vm);
     Callers::define(vm);
     OfThreads::define(vm);
@@ -70,9 +72,34 @@ impl Callers {
 #[ruby_class("Thread")]
 impl OfThreads {
     #[method(singleton, hidden)]
-    fn each_caller_location(vm: &Vm, start: Option<Value>, length: Option<Nilable<i64>>, block: Block) -> Result<()> {
-        let (block, locations) = (super::needed(vm, block)?, callers(vm, start, length)?.unwrap_or_default());
+    fn each_caller_location(
+        vm: &Vm,
+        start: Option<Value>,
+        length: Option<Nilable<i64>>,
+        keywords: Keywords,
+        block: Block,
+    ) -> Result<()> {
+        keywords.only(vm, [])?;
+        let block = block.ok_or_else(|| vm.local_jump_error("no block given", "noreason", Value::NIL))?;
+        let locations = callers(vm, start, length)?.unwrap_or_default();
         as_objects(vm, locations).iter().try_for_each(|location| vm.call_block(block, &[location]).map(drop))
+    }
+}
+
+/// `--backtrace-limit`: how many levels after the first a report shows.
+pub(super) fn limit(vm: &Vm) -> Option<usize> {
+    vm.ivar(vm.class(Builtin::Thread), "%backtrace_limit").as_fixnum().and_then(|limit| limit.try_into().ok())
+}
+
+pub fn set_backtrace_limit(vm: &Vm, limit: i32) {
+    vm.init_ivar(vm.class(Builtin::Thread), "%backtrace_limit", limit);
+}
+
+#[ruby_class("Thread::Backtrace")]
+impl Backtraces {
+    #[method(singleton)]
+    fn limit(vm: &Vm) -> i64 {
+        limit(vm).map_or(-1, |limit| limit as i64)
     }
 }
 

@@ -1,10 +1,19 @@
 //! What every object can do.
 
-use jacinth_runtime::{Args, Rest, Result, Symbol, Value, Vm, ruby_class};
+use jacinth_runtime::{Args, Missing, Rest, Result, Symbol, Value, Vm, ruby_class};
 
 /// The method's name that `send` and its kin take first.
 pub(super) fn sent_name(vm: &Vm, args: &Args<'_>) -> Result<Symbol> {
     vm.coerce(*args.values().first().ok_or_else(|| vm.argument_error("no method name given"))?)
+}
+
+#[inline]
+pub(super) fn send(vm: &Vm, receiver: Value, args: &Args<'_>) -> Result<Value> {
+    let (name, args) = (sent_name(vm, args)?, args.skip(1));
+    match vm.find_method_for_caller(vm.class_of(receiver), name) {
+        Some(method) => vm.invoke(method, receiver, &args),
+        None => vm.call_missing(receiver, name, &args, Missing::Method),
+    }
 }
 
 #[ruby_class("BasicObject")]
@@ -29,7 +38,7 @@ impl BasicObject {
 
     #[method("__send__", hidden, intrinsic = Send)]
     fn send(vm: &Vm, this: Value, args: &Args<'_>) -> Result<Value> {
-        vm.send(this, sent_name(vm, args)?, &args.skip(1))
+        send(vm, this, args)
     }
 
     #[method(private, hidden)]

@@ -1,8 +1,9 @@
 //! Proc, `proc` and `lambda`.
 
+use jacinth_runtime::bytecode::Instr;
 use jacinth_runtime::{
-    Args, Array, Binding, Block, Builtin, Code, Data, Keywords, Module, Proc, ProcBody, Result, Str, Unfrozen, Value,
-    Vm, ruby_class,
+    Args, Array, Binding, Block, Builtin, Caller, Code, Data, Keywords, Module, Proc, ProcBody, Result, Str, Unfrozen,
+    Value, Vm, ruby_class,
 };
 
 pub(super) fn define(vm: &Vm) {
@@ -12,6 +13,12 @@ pub(super) fn define(vm: &Vm) {
 
 fn given(vm: &Vm, block: Block) -> Result<Proc> {
     block.ok_or_else(|| vm.argument_error("tried to create Proc object without a block"))
+}
+
+/// Whether the caller wrote `block` out, and did not pass it with `&`.
+fn is_literal(vm: &Vm, block: Proc) -> bool {
+    let Some(Caller { code, pc, .. }) = vm.caller() else { return true };
+    block.code().is_some() && (pc == 0 || !matches!(code.body().code[pc as usize - 1], Instr::ToProc { .. }))
 }
 
 /// Sets the `ruby2_keywords` flag, if the parameters allow it.
@@ -135,7 +142,7 @@ impl Procs {
     }
 
     #[method(alias = "inspect")]
-    fn to_s(vm: &Vm, this: Proc) -> Result<String> {
+    fn to_s(vm: &Vm, this: Proc) -> Result<Str> {
         let mut text = vm.default_to_s(this.into());
         text.pop();
         let method = super::method_object::behind(this);
@@ -145,8 +152,7 @@ impl Procs {
         }
         text.extend(code.map(|code| format!(" {}:{}", code.path(), code.body().line)));
         text.extend(this.is_lambda().then_some(" (lambda)"));
-        text.extend(method.map(|_| " from method"));
-        Ok(text + ">")
+        Ok(super::description_str(vm, text + ">"))
     }
 
     #[method]
@@ -170,7 +176,9 @@ impl Makers {
     fn lambda(vm: &Vm, block: Block) -> Result<Proc> {
         match given(vm, block)? {
             block if block.is_lambda() => Ok(block),
-            block if block.is_orphan() => Err(vm.argument_error("the lambda method requires a literal block")),
+            block if block.is_orphan() || !is_literal(vm, block) => {
+                Err(vm.argument_error("the lambda method requires a literal block"))
+            }
             block => Ok(block.copy(vm, vm.class(Builtin::Proc), true)),
         }
     }

@@ -2,10 +2,15 @@
 
 use super::{loading, names};
 use jacinth_runtime::{
-    Array, Builtin, Constant, ConstantScope, Module, OrderedMap, Rest, Result, Str, Symbol, Value, Vm, ruby_class,
+    Array, Builtin, Constant, ConstantScope, Module, OrderedMap, Rest, Result, Scope, Str, Symbol, Value, Vm,
+    ruby_class,
 };
 
+/// Parts of CRuby that programs test for with `defined?`, and that must therefore stay undefined.
+const LEFT_OUT: [&str; 4] = ["Continuation", "Ractor", "RubyVM", "TracePoint"];
+
 pub(super) fn define(vm: &Vm) {
+    vm.is_required.set(Some(loading::is_loading_or_loaded));
     Constants::define(vm);
     Autoload::define(vm);
     ClassVariables::define(vm);
@@ -135,7 +140,10 @@ impl Constants {
 
     #[method(hidden)]
     fn const_missing(vm: &Vm, this: Module, name: Symbol) -> Result<()> {
-        Err(vm.name_error(format!("uninitialized constant {}", this.qualify(vm, name)), name, this))
+        let (holder, text) = (this != vm.class(Builtin::Object), name.text(vm));
+        let holder = if holder { vm.name_for_message(this) + "::" } else { String::new() };
+        let note = if LEFT_OUT.contains(&&*text) { format!(" (Jacinth has no {text})") } else { String::new() };
+        Err(vm.name_error(format!("uninitialized constant {holder}{text}{note}"), name, this))
     }
 
     #[method(private)]
@@ -144,6 +152,9 @@ impl Constants {
             return Err(vm.name_error(format!("'{}' is not allowed as a constant name", name.text(vm)), name, this));
         }
         vm.check_frozen(this)?;
+        if this.own_constant(name).is_some_and(|constant| constant.deprecated) {
+            vm.warn_in("deprecated", format!("constant {} is deprecated", this.qualify(vm, name)))?;
+        }
         Ok(this.put_constant(vm, name, None).ok_or_else(|| not_defined(vm, this, name))?.value.defined())
     }
 
@@ -189,7 +200,8 @@ impl Constants {
 }
 
 fn caller_module(vm: &Vm) -> Module {
-    vm.caller().map_or(vm.class(Builtin::Object), |caller| caller.scope.lexical_module().real())
+    let module = |scope: Scope| scope.target.as_module().unwrap_or_else(|| scope.lexical_module());
+    vm.caller().map_or(vm.class(Builtin::Object), |caller| module(caller.scope).real())
 }
 
 #[ruby_class("Kernel")]
@@ -227,14 +239,14 @@ impl ClassVariables {
 
     #[method("class_variable_defined?")]
     fn has_class_variable(vm: &Vm, this: Module, name: Symbol) -> Result<bool> {
-        Ok(this.class_variable_holder(vm, names::class_variable(vm, name, this)?).is_some())
+        Ok(this.has_class_variable(vm, names::class_variable(vm, name, this)?))
     }
 
     #[method]
     fn remove_class_variable(vm: &Vm, this: Module, name: Symbol) -> Result<Value> {
         names::class_variable(vm, name, this)?;
         vm.check_frozen(this)?;
-        this.remove_class_variable(name).ok_or_else(|| {
+        this.remove_class_variable(vm, name).ok_or_else(|| {
             let message = format!("class variable {} not defined for {}", name.text(vm), this.display_name(vm));
             vm.name_error(message, name, this)
         })

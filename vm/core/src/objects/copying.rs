@@ -69,6 +69,7 @@ fn blank_copy(vm: &Vm, original: Value) -> Result<Option<Value>> {
         _ => super::method_object::copy(vm, original).map_or_else(|| class.allocate(vm), Ok)?,
     };
     vm.copy_ivars(original, copy);
+    super::finalizers::copy(vm, original, copy);
     Ok(Some(copy))
 }
 

@@ -1,7 +1,7 @@
 //! Binding, and the methods that run a string or a block in another setting.
 
 use super::{names, needed};
-use jacinth_runtime::bytecode::BLOCK_SLOT;
+use jacinth_runtime::bytecode::{BLOCK_SLOT, BodyKind};
 use jacinth_runtime::{
     Args, Array, Binding, Block, CompileOptions, Data, Env, MAIN_BLOCK, Module, Nilable, Rest, Result, Scope,
     ScopeKind, Str, Symbol, Value, Vm, ruby_class,
@@ -28,7 +28,16 @@ fn empty_binding(vm: &Vm) -> Result<Data<Binding>> {
 fn adopt_script_locals(vm: &Vm, holder: Symbol, block: Value) -> Result<Value> {
     let binding: Data<Binding> = vm.coerce(vm.global(holder).value.get())?;
     if let Some(script) = block.as_proc().and_then(Binding::of_proc) {
+        // Variables that a library has put in the binding stay, inside the script's own.
+        let former = local_variables(vm, &binding);
+        let values = Array::try_collect(
+            vm,
+            former.iter().map(|name| Bindings::local_variable_get(vm, binding, vm.coerce(name)?)),
+        )?;
         binding.env.set(script.env.get());
+        for (name, value) in former.iter().zip(values.iter()) {
+            Bindings::local_variable_set(vm, binding, vm.coerce(name)?, value)?;
+        }
         binding.barrier(vm);
     }
     Ok(binding.into())
@@ -55,7 +64,12 @@ fn evaluate_under(vm: &Vm, this: Value, kind: ScopeKind, args: &[Value], block: 
         ScopeKind::InstanceEval if !this.is_heap() || this.is_frozen() => {
             Scope::open(vm, kind, this, Some(outer.scope))
         }
-        ScopeKind::InstanceEval => Scope::open(vm, ScopeKind::Lexical, vm.singleton_class(this)?, Some(outer.scope)),
+        ScopeKind::InstanceEval => {
+            let class = this.as_module().is_none().then(|| vm.real_class_of(this));
+            let around =
+                class.map_or(outer.scope, |class| Scope::open(vm, ScopeKind::Receiver, class, Some(outer.scope)));
+            Scope::open(vm, ScopeKind::Lexical, vm.singleton_class(this)?, Some(around))
+        }
         _ => Scope::open(vm, ScopeKind::Lexical, this, Some(outer.scope)),
     };
     let optional = |index: usize| args.get(index).copied();
@@ -79,6 +93,24 @@ fn local_variables(vm: &Vm, binding: &Binding) -> Array {
         }
     }
     found
+}
+
+/// The names and values of `it`, or of the numbered parameters, of the block that the binding was taken in.
+fn implicit_parameters(vm: &Vm, binding: &Binding) -> Vec<(Symbol, Value)> {
+    let Some(env) = binding.env.get().chain().find(|env| env.code().body().kind != BodyKind::Eval) else {
+        return Vec::new();
+    };
+    let names = env.code().body().locals.iter().enumerate().filter(|(_, name)| is_numbered(name) || ***name == *b"%it");
+    names
+        .map(|(slot, name)| (vm.intern(String::from_utf8_lossy(name).trim_start_matches('%')), env.get(slot)))
+        .collect()
+}
+
+fn find_implicit(vm: &Vm, binding: Data<Binding>, name: Symbol) -> Result<Option<Value>> {
+    if !is_numbered(name.bytes(vm)) && name.bytes(vm) != b"it" {
+        return Err(vm.name_error(format!("'{}' is not an implicit parameter", name.text(vm)), name, binding));
+    }
+    Ok(implicit_parameters(vm, &binding).into_iter().find_map(|(known, value)| (known == name).then_some(value)))
 }
 
 fn find_local(vm: &Vm, binding: Data<Binding>, name: Symbol) -> Result<Option<(Env, usize)>> {
@@ -116,6 +148,33 @@ impl Bindings {
     #[method]
     fn local_variables(vm: &Vm, this: Data<Binding>) -> Array {
         local_variables(vm, &this)
+    }
+
+    #[method]
+    fn implicit_parameters(vm: &Vm, this: Data<Binding>) -> Array {
+        Array::collect(vm, implicit_parameters(vm, &this).into_iter().map(|(name, _)| name))
+    }
+
+    #[method("implicit_parameter_defined?")]
+    fn has_implicit_parameter(vm: &Vm, this: Data<Binding>, name: Symbol) -> Result<bool> {
+        Ok(find_implicit(vm, this, name)?.is_some())
+    }
+
+    #[method]
+    fn implicit_parameter_get(vm: &Vm, this: Data<Binding>, name: Symbol) -> Result<Value> {
+        let Some(value) = find_implicit(vm, this, name)? else {
+            let message =
+                format!("implicit parameter '{}' is not defined for {}", name.text(vm), vm.inspect(this.into())?);
+            return Err(vm.name_error(message, name, this));
+        };
+        Ok(value)
+    }
+
+    #[method]
+    fn irb(vm: &Vm, this: Value, args: &Args<'_>) -> Result<Value> {
+        // The library's own `irb` replaces this one.
+        vm.call(vm.main(), "require", &[vm.value("irb")])?;
+        vm.send(this, vm.symbol("irb"), args)
     }
 
     #[method("local_variable_defined?")]
@@ -157,6 +216,7 @@ impl InKernel {
     #[method(module_function)]
     fn eval(
         vm: &Vm,
+        this: Value,
         source: Str,
         binding: Option<Nilable<Data<Binding>>>,
         path: Option<Nilable<Str>>,
@@ -164,7 +224,7 @@ impl InKernel {
     ) -> Result<Value> {
         match binding.and_then(|binding| binding.0) {
             Some(binding) => evaluate(vm, &binding, source, path, line),
-            None => evaluate(vm, &Binding::of_caller(vm)?, source, path, line),
+            None => evaluate(vm, &Binding { this, ..Binding::of_caller(vm)? }, source, path, line),
         }
     }
 

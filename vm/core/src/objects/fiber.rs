@@ -28,10 +28,12 @@ fn message_for(vm: &Vm, fiber: Fiber, args: &Args<'_>) -> Value {
 
 /// Has a waiting fiber go on by unwinding.
 fn unwind(vm: &Vm, fiber: Fiber, unwind: Unwind) -> Result<Value> {
-    if fiber.state() == FiberState::Transferring {
-        fiber.transfer(vm, Err(unwind))
-    } else {
-        fiber.resume(vm, Err(unwind))
+    // One that waits in `resume` is reached through the fiber that it waits for.
+    let fiber = std::iter::successors(Some(fiber), |fiber| fiber.resumed()).last().unwrap_or(fiber);
+    match fiber.state() {
+        FiberState::Running => Err(unwind),
+        FiberState::Transferring => fiber.transfer(vm, Err(unwind)),
+        _ => fiber.resume(vm, Err(unwind)),
     }
 }
 
@@ -39,7 +41,7 @@ fn unwind(vm: &Vm, fiber: Fiber, unwind: Unwind) -> Result<Value> {
 fn run_body(vm: &Vm, block: Value, first: &Args<'_>) -> Result<Value> {
     let values: Array = vm.coerce(first.values()[0])?;
     let keywords = values.pop() == Some(Value::TRUE);
-    vm.invoke_block(vm.coerce(block)?, &Args::new(values.as_slice()).with_keywords(keywords)).or_else(|unwind| {
+    vm.run_fiber_block(vm.coerce(block)?, &Args::new(values.as_slice()).with_keywords(keywords)).or_else(|unwind| {
         let thrown = vm.take_thrown(unwind);
         let is_own_end = |jump: &Jump| jump.kind == JumpKind::Kill && jump.tag == vm.current_fiber().into();
         if thrown.as_data().is_some_and(|jump| is_own_end(&jump)) { Ok(Value::NIL) } else { Err(vm.rethrow(thrown)) }

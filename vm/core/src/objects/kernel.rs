@@ -151,17 +151,23 @@ impl Objects {
 
     #[method(hidden, intrinsic = Send)]
     fn send(vm: &Vm, this: Value, args: &Args<'_>) -> Result<Value> {
-        vm.send(this, sent_name(vm, args)?, &args.skip(1))
+        super::basic_object::send(vm, this, args)
     }
 
     #[method(intrinsic = PublicSend)]
     fn public_send(vm: &Vm, this: Value, args: &Args<'_>) -> Result<Value> {
-        vm.public_send(this, sent_name(vm, args)?, &args.skip(1))
+        let name = sent_name(vm, args)?;
+        vm.invoke_if_public(vm.find_method_for_caller(vm.class_of(this), name), this, name, &args.skip(1))
     }
 
     #[method("respond_to?", intrinsic = RespondTo)]
     fn responds_to(vm: &Vm, this: Value, name: Symbol, include_private: Option<bool>) -> Result<bool> {
-        vm.has_method(this, name, include_private == Some(true))
+        vm.counts_as_method(
+            vm.find_method_for_caller(vm.class_of(this), name),
+            this,
+            name,
+            include_private == Some(true),
+        )
     }
 
     #[method("respond_to_missing?", private, intrinsic = RespondToMissing)]
@@ -171,7 +177,7 @@ impl Objects {
 
     #[method]
     fn extend(vm: &Vm, this: Value, modules: Rest<'_>) -> Result<Value> {
-        super::module::mix_in(vm, this, modules, "extend_object", "extended")
+        super::module::mix_in(vm, this, modules, "extend object with", ["extend_object", "extended"])
     }
 }
 
@@ -195,13 +201,13 @@ impl Conversions {
         vm.try_hash(value)?.ok_or_else(|| vm.type_error(format!("can't convert {} into Hash", vm.class_name_of(value))))
     }
 
-    #[method(module_function)]
-    fn global_variables(vm: &Vm) -> Array {
-        Array::collect(vm, vm.global_names())
-    }
-
-    #[method("__method__", alias = "__callee__", module_function)]
+    #[method("__method__", module_function)]
     fn method_name(vm: &Vm) -> Option<Symbol> {
         Some(vm.caller()?.code.home?.name)
+    }
+
+    #[method("__callee__", module_function)]
+    fn called_name(vm: &Vm) -> Option<Symbol> {
+        Some(vm.caller()?.code.home?.called)
     }
 }

@@ -7,12 +7,11 @@ pub fn define_line_editing(vm: &Vm) {
 }
 
 fn edit(vm: &Vm, name: &'static str, args: &Args<'_>) -> Result<Value> {
-    let holder = vm.global("$_");
-    let line = holder.value.get();
+    let line = vm.last_line();
     if line.as_str().is_none() {
         return Err(vm.type_error(format!("$_ value need to be String ({} given)", vm.describe_receiver(line))));
     }
-    vm.send(line, vm.symbol(name), args).inspect(|&edited| holder.store(vm, edited))
+    vm.send(line, vm.symbol(name), args).inspect(|&edited| vm.set_last_line(edited))
 }
 
 #[ruby_class("Kernel")]

@@ -1,9 +1,9 @@
-//! GC and ObjectSpace: collecting, listing objects, weak maps and finalizers.
+//! GC and ObjectSpace: collecting, listing objects, and weak maps.
 
-use super::kernel::object_id;
+use super::finalizers;
 use jacinth_runtime::{
-    Allocator, Array, Block, Builtin, Counter, Data, Extension, Keywords, Module, OrderedMap, Result, Survivors, Trace,
-    Tracer, Value, Vm, ruby_class,
+    Allocator, Array, Block, Builtin, Counter, Data, Extension, Hash, Keywords, Module, OrderedMap, Result, Survivors,
+    Trace, Tracer, Value, Vm, ruby_class,
 };
 use std::cell::RefCell;
 
@@ -17,6 +17,9 @@ pub(super) fn define(vm: &Vm) {
         Ok(map.into())
     }));
     super::loading::define_lazily(vm, vm.module_at("ObjectSpace"), "WeakKeyMap", "weak_key_map");
+    super::loading::define_lazily(vm, vm.module_at("GC"), "Profiler", "gc_profiler");
+    finalizers::Definitions::define(vm);
+    Support::define(vm);
     Collector::define(vm);
     Space::define(vm);
     WeakMaps::define(vm);
@@ -33,63 +36,39 @@ impl Trace for WeakMap {
     fn trace(&self, _: &mut Tracer<'_>) {}
 }
 
-#[derive(Clone, Copy)]
-struct Finalizer {
-    object: Value,
-    id: Value,
-    action: Value,
-}
-
-/// All that must hear of objects' deaths.
+/// The maps that must hear of objects' deaths.
 #[derive(Default)]
 struct Weak {
     maps: RefCell<Vec<Data<WeakMap>>>,
-    finalizers: RefCell<Vec<Finalizer>>,
-    /// Their objects are dead.
-    due: RefCell<Vec<Finalizer>>,
 }
 
 impl Extension for Weak {
-    fn trace(&self, tracer: &mut Tracer<'_>) {
-        let all = tracer.peek(&self.finalizers).iter().chain(tracer.peek(&self.due));
-        all.for_each(|finalizer| tracer.mark_all(&[finalizer.id, finalizer.action]));
-    }
-
-    fn sweep(&self, vm: &Vm, survivors: &Survivors<'_>) {
+    fn sweep(&self, _: &Vm, survivors: &Survivors<'_>) {
         self.maps.borrow_mut().retain(|&map| survivors.contains(map));
         for map in self.maps.borrow().iter() {
             map.0.borrow_mut().retain(|&key, &mut value| survivors.contains(key) && survivors.contains(value));
         }
-        let (mut due, mut finalizers) = (self.due.borrow_mut(), self.finalizers.borrow_mut());
-        due.extend(finalizers.extract_if(.., |finalizer| !survivors.contains(finalizer.object)));
-        if !due.is_empty() {
-            vm.current_thread().doorbell.post(Box::new(|vm| {
-                run_due_finalizers(vm);
-                Ok(())
-            }));
-        }
     }
 }
 
-/// What a finalizer raises has no caller to go to.
-fn run_due_finalizers(vm: &Vm) {
-    let next = || vm.extension::<Weak>().due.borrow_mut().pop();
-    for finalizer in std::iter::from_fn(next) {
-        if let Err(unwind) = vm.call(finalizer.action, "call", &[finalizer.id]) {
-            let error = vm.take_thrown(unwind);
-            if vm.is_a(error, Builtin::Exception) && vm.global("$VERBOSE").value.get().is_truthy() {
-                super::report_error(vm, "warning: Exception in finalizer\n", error);
-            }
-        }
-    }
-}
-
-/// Runs every finalizer, as the program ends.
-pub(super) fn finalize_all(vm: &Vm) {
-    let weak = vm.extension::<Weak>();
-    while !weak.finalizers.borrow().is_empty() || !weak.due.borrow().is_empty() {
-        weak.due.borrow_mut().append(&mut weak.finalizers.borrow_mut());
-        run_due_finalizers(vm);
+#[ruby_class("Primitive")]
+impl Support {
+    /// What `GC.stat` gives.
+    #[method]
+    fn collector_figures(vm: &Vm) -> Result<Hash> {
+        let ((old, young), all) = (vm.heap.usage(), Hash::new(vm));
+        let figures = [
+            ("count", Collector::count(vm)),
+            ("time", Collector::total_time(vm) / 1_000_000),
+            ("minor_gc_count", vm.stats.get(Counter::MinorCollections)),
+            ("major_gc_count", vm.stats.get(Counter::MajorCollections)),
+            ("total_allocated_objects", vm.heap.objects_allocated() as u64),
+            ("heap_free_slots", vm.heap.free_objects() as u64),
+            ("old_bytes", old as u64),
+            ("young_bytes", young as u64),
+        ];
+        figures.into_iter().try_for_each(|(name, figure)| all.insert(vm, vm.symbol(name), vm.value(figure)))?;
+        Ok(all)
     }
 }
 
@@ -98,7 +77,13 @@ impl Collector {
     #[method(singleton)]
     fn start(vm: &Vm, keywords: Keywords) {
         vm.collect(keywords.get(vm, "full_mark").is_none_or(Value::is_truthy));
-        run_due_finalizers(vm);
+        finalizers::run_due(vm);
+    }
+
+    /// In nanoseconds.
+    #[method(singleton)]
+    fn total_time(vm: &Vm) -> u64 {
+        vm.collection_time().as_nanos() as u64
     }
 
     #[method(singleton)]
@@ -151,27 +136,6 @@ impl Space {
         });
         let found = vm.without_collection(|| Array::from_slice(vm, &found));
         found.iter().try_for_each(|object| vm.call_block(block, &[object]).map(drop)).map(|()| vm.value(found.len()))
-    }
-
-    #[method(module_function)]
-    fn define_finalizer(vm: &Vm, object: Value, action: Option<Value>, block: Block) -> Result<Array> {
-        vm.check_frozen(object)?;
-        let action = action.unwrap_or(block.into());
-        if !vm.responds_to(action, "call", true)? {
-            return Err(
-                vm.argument_error(format!("wrong type argument {} (should be callable)", vm.class_name_of(action)))
-            );
-        }
-        let finalizer = Finalizer { object, id: object_id(vm, object), action };
-        vm.extension::<Weak>().finalizers.borrow_mut().push(finalizer);
-        Ok(Array::from_slice(vm, &[0.into(), action]))
-    }
-
-    #[method(module_function)]
-    fn undefine_finalizer(vm: &Vm, object: Value) -> Result<Value> {
-        vm.check_frozen(object)?;
-        vm.extension::<Weak>().finalizers.borrow_mut().retain(|finalizer| finalizer.object != object);
-        Ok(object)
     }
 }
 

@@ -62,6 +62,11 @@ pub(super) fn definition(object: Value) -> Option<Method> {
     object.as_data::<MethodObject>().map(|object| object.method)
 }
 
+/// The receiver of a Method.
+pub(super) fn receiver(object: Value) -> Option<Value> {
+    object.as_data::<MethodObject>()?.receiver
+}
+
 /// The method that `Method#to_proc` made this from.
 pub(super) fn behind(block: Proc) -> Option<Method> {
     if let ProcBody::Native(native) = block.body() { definition(native.state) } else { None }
@@ -100,7 +105,7 @@ fn identity(method: Method) -> [usize; 2] {
 }
 
 /// Whether this is one of the names that a native method declares.
-fn is_own_alias(vm: &Vm, method: Method) -> bool {
+pub(super) fn is_own_alias(vm: &Vm, method: Method) -> bool {
     matches!(method.body, MethodBody::Native(native) if native.aliases.contains(&&*method.name.text(vm)))
 }
 
@@ -129,8 +134,8 @@ impl Both {
     }
 
     #[method]
-    fn original_name(this: Handle) -> Symbol {
-        this.method.original_name
+    fn original_name(vm: &Vm, this: Handle) -> Symbol {
+        if is_own_alias(vm, this.method) { this.method.name } else { this.method.original_name }
     }
 
     #[method]
@@ -245,7 +250,7 @@ fn not_public(vm: &Vm, method: Method, class: Module) -> Unwind {
 
 fn method_of(vm: &Vm, receiver: Value, name: Symbol, include_private: bool) -> Result<Handle> {
     let class = vm.class_of(receiver);
-    let method = match vm.find_method(class, name) {
+    let method = match vm.find_method_for_caller(class, name) {
         Some(method) if include_private || method.visibility == Visibility::Public => method,
         Some(method) => return Err(not_public(vm, method, class)),
         None if vm.has_method(receiver, name, include_private)? => {
@@ -302,7 +307,7 @@ impl OfObjects {
 impl OfModules {
     #[method]
     fn instance_method(vm: &Vm, this: Module, name: Symbol) -> Result<Handle> {
-        let method = vm.find_method(this, name).ok_or_else(|| {
+        let method = vm.find_method_for_caller(this, name).ok_or_else(|| {
             let (text, noun, shown) = (name.text(vm), this.noun(), this.display_name(vm));
             vm.name_error(format!("undefined method '{text}' for {noun} '{shown}'"), name, this)
         })?;

@@ -84,7 +84,7 @@ fn define_attributes(vm: &Vm, module: Module, attributes: &[Value], reader: bool
 
 fn body_of_block(vm: &Vm, block: Proc, owner: Module, name: Symbol) -> MethodBody {
     MethodBody::Proc(block.code().map_or(block, |code| {
-        let copy = code.with_home(vm, Home { owner, name, from_block: true });
+        let copy = code.with_home(vm, Home { owner, name, called: name, from_block: true });
         copy.ruby2_keywords.set(code.ruby2_keywords.get());
         Proc::new(vm, copy, block.this(), block.env(), block.scope(), true)
     }))
@@ -110,11 +110,15 @@ pub(super) fn define_from(
             }));
         }
         (_, Some(method)) => rehomed(vm, method, module),
-        _ => return Err(vm.wrong_type(source, "Proc/Method/UnboundMethod")),
+        _ => {
+            let class = vm.class_name_of(source);
+            return Err(vm.type_error(format!("wrong argument type {class} (expected Proc/Method/UnboundMethod)")));
+        }
     };
     let defined = module.define_method(vm, name, visibility, body)?;
     if let Some(source) = method_object::definition(source).filter(|_| module.own_method(name) == Some(defined)) {
-        module.insert_method(vm, MethodData { original_name: source.original_name, ..(*defined).clone() });
+        let original_name = if method_object::is_own_alias(vm, source) { source.name } else { source.original_name };
+        module.insert_method(vm, MethodData { original_name, ..(*defined).clone() });
     }
     Ok(name)
 }
@@ -174,6 +178,7 @@ impl Definitions {
     fn attr(vm: &Vm, this: Module, names: Rest<'_>) -> Result<Array> {
         match *names {
             [name, writable @ (Value::TRUE | Value::FALSE)] => {
+                vm.warn_in("deprecated", "optional boolean argument is obsoleted")?;
                 define_attributes(vm, this, &[name], true, writable.is_truthy())
             }
             _ => define_attributes(vm, this, names, true, false),

@@ -9,6 +9,8 @@ mod copying;
 mod eval;
 mod exception;
 mod fiber;
+mod finalizers;
+mod globals;
 mod kernel;
 mod line_editing;
 mod loading;
@@ -28,13 +30,14 @@ mod sync;
 mod thread;
 mod waiting;
 
+pub use backtrace::set_backtrace_limit;
 pub use control::make_exception;
 pub use line_editing::define_line_editing;
 pub use loading::{
     Library, add_load_path, add_require_extension, provide_constant, provide_feature, provide_library, require,
 };
 pub(crate) use names::{affixed, is_constant, is_identifier};
-pub use program::{Ending, VERSION, define_data, description, finish, set_script};
+pub use program::{COPYRIGHT, Ending, VERSION, define_data, description, end_process, finish, set_script};
 pub use report::report_error;
 
 use jacinth_runtime::{Array, Block, Builtin, Encoding, MethodBody, Proc, Result, Str, Value, Visibility, Vm};
@@ -42,6 +45,7 @@ use jacinth_runtime::{Array, Block, Builtin, Encoding, MethodBody, Proc, Result,
 pub(crate) fn define(vm: &Vm) {
     basic_object::BasicObject::define(vm);
     kernel::define(vm);
+    globals::define(vm);
     copying::Copying::define(vm);
     reflection::define(vm);
     special_objects::define(vm);
@@ -89,7 +93,12 @@ pub(crate) fn plain_str(vm: &Vm, text: &str) -> Str {
     Str::from_bytes(vm, text.as_bytes(), if text.is_ascii() { Encoding::US_ASCII } else { Encoding::UTF_8 })
 }
 
+/// The text of a Proc or Thread, which is binary unless it needs an encoding.
+fn description_str(vm: &Vm, text: String) -> Str {
+    Str::from_bytes(vm, text.as_bytes(), if text.is_ascii() { Encoding::BINARY } else { Encoding::UTF_8 })
+}
+
 /// Gives a warning only where `$VERBOSE` is true.
 pub(crate) fn warn_if_verbose(vm: &Vm, message: impl AsRef<str>) -> Result<()> {
-    if vm.global("$VERBOSE").get(vm)?.is_truthy() { vm.warn(message) } else { Ok(()) }
+    vm.warn_if_verbose(message)
 }

@@ -24,11 +24,15 @@ pub(super) fn mix_in(
     vm: &Vm,
     target: Value,
     modules: &[Value],
-    action: &'static str,
-    hook: &'static str,
+    verb: &str,
+    [action, hook]: [&'static str; 2],
 ) -> Result<Value> {
     vm.check_arity(modules.len(), 1, usize::MAX)?;
-    modules.iter().try_for_each(|&module| expect_mixin(vm, module).map(drop))?;
+    for &module in modules {
+        if expect_mixin(vm, module)?.refined(vm).is_some() {
+            return Err(vm.type_error(format!("Cannot {verb} refinement")));
+        }
+    }
     for &module in modules.iter().rev() {
         vm.call(module, action, &[target])?;
         vm.call(module, hook, &[target])?;
@@ -98,7 +102,7 @@ impl Modules {
                 Err(vm.argument_error("the temporary name must not be a constant path to avoid confusion"))
             }
             text => {
-                this.set_temporary_name(text);
+                this.set_temporary_name(vm, text);
                 Ok(this)
             }
         }
@@ -169,12 +173,12 @@ impl Modules {
 
     #[method]
     fn include(vm: &Vm, this: Value, modules: Rest<'_>) -> Result<Value> {
-        mix_in(vm, this, modules, "append_features", "included")
+        mix_in(vm, this, modules, "include", ["append_features", "included"])
     }
 
     #[method]
     fn prepend(vm: &Vm, this: Value, modules: Rest<'_>) -> Result<Value> {
-        mix_in(vm, this, modules, "prepend_features", "prepended")
+        mix_in(vm, this, modules, "prepend", ["prepend_features", "prepended"])
     }
 
     #[method(private)]

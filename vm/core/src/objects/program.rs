@@ -4,6 +4,7 @@ use super::{plain_str, report_error};
 use jacinth_runtime::{Array, Block, Builtin, Encoding, Hash, Jump, Proc, Result, Str, Value, Vm, ruby_class};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+pub const COPYRIGHT: &str = "jacinth - Copyright (C) the Jacinth authors";
 const RUBY_VERSION: &str = "4.0.0";
 
 fn platform() -> String {
@@ -26,7 +27,7 @@ pub(super) fn define(vm: &Vm) {
         ("RUBY_PATCHLEVEL", 0.into()),
         ("RUBY_RELEASE_DATE", text("2025-12-25")),
         ("RUBY_REVISION", text(VERSION)),
-        ("RUBY_COPYRIGHT", text("jacinth - Copyright (C) the Jacinth authors")),
+        ("RUBY_COPYRIGHT", text(COPYRIGHT)),
         ("RUBY_DESCRIPTION", text(&description())),
     ];
     for (name, value) in facts {
@@ -44,6 +45,7 @@ pub(super) fn define(vm: &Vm) {
         vm.alias_global(alias, name);
     }
     vm.define_module("Jacinth").define_constant(vm, "VERSION", text(VERSION));
+    vm.define_class("Jacinth::InternalError", Builtin::Exception);
     Introspection::define(vm);
     Exits::define(vm);
 }
@@ -77,6 +79,16 @@ pub enum Ending {
     Status(i32),
     /// By this signal's default action.
     Signal(i32),
+}
+
+impl Ending {
+    /// As a shell shows it.
+    pub fn status(self) -> i32 {
+        match self {
+            Ending::Status(status) => status,
+            Ending::Signal(signal) => 128 + signal,
+        }
+    }
 }
 
 /// The exception that a run ended with.
@@ -126,10 +138,23 @@ pub fn finish(vm: &Vm, outcome: Result<Value>) -> Ending {
     vm.error_info.set(Value::NIL);
     super::thread::end_others(vm);
     original.inspect(|&error| report_unless_quiet(vm, error));
-    super::memory::finalize_all(vm);
+    super::finalizers::run_all(vm);
     // The bridge reads this to tell `exit` from the end of the script.
     vm.error_info.set(last.into());
     last.map_or(Ending::Status(0), |error| ending_for(vm, error))
+}
+
+/// Ends the process, once its output is written.
+pub fn end_process(vm: &Vm, ending: Ending) -> ! {
+    crate::system::flush_output(vm);
+    if let Ending::Signal(signal) = ending {
+        // SAFETY: neither call touches memory, and the process is about to end.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
+    }
+    std::process::exit(ending.status())
 }
 
 fn exit_status(vm: &Vm, status: Value) -> Result<i64> {

@@ -1,10 +1,9 @@
 //! `refine` and `using`. A module keeps its refinements in `%refinements`.
 
-use super::copying::rehomed;
 use super::hidden_list;
 use jacinth_runtime::{
-    Array, Block, Builtin, MethodBody, MethodData, Module, Proc, Rest, Result, Scope, ScopeKind, Value, Visibility, Vm,
-    ruby_class,
+    Array, Block, Builtin, Code, Home, Method, MethodBody, MethodData, Module, Proc, Rest, Result, Scope, ScopeKind,
+    Value, Visibility, Vm, ruby_class,
 };
 
 pub(super) fn define(vm: &Vm) {
@@ -28,13 +27,34 @@ fn in_force(vm: &Vm) -> Vec<Module> {
 pub(super) fn using(vm: &Vm, module: Value, owner: &str) -> Result<()> {
     let module =
         module.as_module().filter(|module| !module.is_class()).ok_or_else(|| vm.wrong_type(module, "Module"))?;
-    let Some(caller) = vm.caller().filter(|caller| !caller.code.is_in_method()) else {
+    let Some(caller) = vm.caller().filter(|caller| caller.code.sets_visibility(caller.scope)) else {
         return Err(vm.runtime_error(format!("{owner}using is not permitted in methods")));
     };
     let line = caller.code.body().lines[caller.pc as usize];
     for &holder in module.ancestors(vm).iter().rev() {
-        refinements_of(vm, holder).for_each(|refinement| caller.scope.activate(vm, refinement, line));
+        for refinement in refinements_of(vm, holder) {
+            caller.scope.activate(vm, refinement, line);
+            if caller.scope != caller.code.scope {
+                caller.code.activate(vm, refinement, line);
+            }
+        }
     }
+    Ok(())
+}
+
+/// Copies `method` into `refinement`, where it sees the refinements that its new neighbours see.
+fn import(vm: &Vm, method: Method, refinement: Module) -> Result<()> {
+    let (MethodBody::Ruby(code), false) = (&method.body, method.is_builtin()) else {
+        let (owner, name) = (method.owner.display_name(vm), method.name.text(vm));
+        return Err(
+            vm.argument_error(format!("Can't import method which is not defined with Ruby code: {owner}#{name}"))
+        );
+    };
+    let scope = Scope::open(vm, ScopeKind::ClassEval, refinement, Some(code.scope));
+    in_force(vm).into_iter().rev().for_each(|active| scope.activate(vm, active, i32::MIN));
+    let home = code.home.map(|home| Home { owner: refinement, ..home });
+    let body = MethodBody::Ruby(Code::instantiate(vm, &code.program, code.index, scope, home, None));
+    refinement.insert_method(vm, MethodData { owner: refinement, body, ..(*method).clone() });
     Ok(())
 }
 
@@ -59,7 +79,7 @@ impl Refining {
         let bodies = hidden_list(vm, this.into(), "%refine_bodies");
         bodies.iter().filter_map(Value::as_data).for_each(|body: Scope| body.activate(vm, refinement, i32::MIN));
         bodies.push(vm, scope);
-        let body = jacinth_runtime::Code::instantiate(vm, &code.program, code.index, scope, code.home, code.parent);
+        let body = Code::instantiate(vm, &code.program, code.index, scope, code.home, code.parent);
         vm.call_block(Proc::new(vm, body, refinement.into(), block.env(), Some(scope), false), &[]).map(|_| refinement)
     }
 
@@ -102,14 +122,26 @@ impl Refinements {
 
     #[method(private)]
     fn import_methods(vm: &Vm, this: Module, modules: Rest<'_>) -> Result<Module> {
-        for &module in modules {
-            for method in vm.coerce::<Module>(module)?.own_methods() {
-                this.insert_method(
-                    vm,
-                    MethodData { owner: this, body: rehomed(vm, method, this), ..(*method).clone() },
-                );
+        let expect = |&value: &Value| {
+            value.as_module().filter(|module| !module.is_class()).ok_or_else(|| vm.wrong_type(value, "Module"))
+        };
+        for module in modules.iter().map(expect).collect::<Result<Vec<_>>>()? {
+            if module.chain().len() > 1 {
+                let name = module.display_name(vm);
+                vm.warn(format!("{name} has ancestors, but Refinement#import_methods doesn't import their methods"))?;
             }
+            module.own_methods().into_iter().try_for_each(|method| import(vm, method, this))?;
         }
         Ok(this)
+    }
+
+    #[method]
+    fn include(vm: &Vm, _modules: Rest<'_>) -> Result<()> {
+        Err(vm.type_error("Refinement#include has been removed"))
+    }
+
+    #[method]
+    fn prepend(vm: &Vm, _modules: Rest<'_>) -> Result<()> {
+        Err(vm.type_error("Refinement#prepend has been removed"))
     }
 }

@@ -41,7 +41,11 @@ fn list(vm: &Vm, modules: &[Module], wanted: &[Visibility]) -> Array {
 const CALLABLE: &[Visibility] = &[Visibility::Public, Visibility::Protected];
 
 fn list_instance_methods(vm: &Vm, module: Module, inherited: Option<bool>, wanted: &[Visibility]) -> Array {
-    if inherited == Some(false) { list(vm, &[module], wanted) } else { list(vm, &module.ancestors(vm), wanted) }
+    match (inherited, module.refined(vm)) {
+        (Some(false), _) => list(vm, &[module], wanted),
+        (_, Some(target)) => list(vm, &[&[module], &*target.ancestors(vm)].concat(), wanted),
+        (_, None) => list(vm, &module.ancestors(vm), wanted),
+    }
 }
 
 /// Without `inherited`, the search ends at the object's class.

@@ -49,7 +49,9 @@ fn headline(vm: &Vm, error: Value, style: Style) -> Result<String> {
     let options = style.options.map_or_else(|| Hash::new(vm), |options| options.dup(vm));
     options.insert(vm, vm.symbol("highlight"), style.highlight)?;
     let text = vm.send(error, vm.symbol("detailed_message"), &Args::new(&[options.into()]).with_keywords(true))?;
-    Ok(vm.try_str(text)?.map_or_else(|| vm.class_name_of(error), |text| text.text().into()))
+    let (underlined, plain) = if style.highlight { (UNDERLINED, PLAIN) } else { ("", "") };
+    let class = || format!("{underlined}{}{plain}", vm.class_name_of(error));
+    Ok(vm.try_str(text)?.map_or_else(class, |text| text.text().into()))
 }
 
 fn section(vm: &Vm, error: Value, style: Style) -> Result<Vec<String>> {
@@ -74,8 +76,12 @@ fn section(vm: &Vm, error: Value, style: Style) -> Result<Vec<String>> {
         false => format!("\tfrom {level}"),
     }));
     let (head, tail) = OVERFLOW_LEVELS;
-    if vm.is_a(error, Builtin::SystemStackError) && lines.len() > head + tail + 6 {
-        let omitted = head + 1..lines.len() - tail;
+    let omitted = match super::backtrace::limit(vm) {
+        Some(limit) if lines.len() > limit + 2 => limit + 1..lines.len(),
+        _ if vm.is_a(error, Builtin::SystemStackError) && lines.len() > head + tail + 6 => head + 1..lines.len() - tail,
+        _ => 0..0,
+    };
+    if !omitted.is_empty() {
         lines.splice(omitted.clone(), [format!("\t ... {} levels...", omitted.len())]);
     }
     Ok(lines)

@@ -2,6 +2,7 @@
 
 use super::method_table::{Definitions, set_visibility};
 use super::plain_str;
+use jacinth_runtime::bytecode::BodyKind;
 use jacinth_runtime::{Block, Builtin, Rest, Result, Str, Symbol, Value, Visibility, Vm, ruby_class};
 
 pub(super) fn define(vm: &Vm) {
@@ -10,6 +11,13 @@ pub(super) fn define(vm: &Vm) {
         vm.class(class).define_natives(vm, Constants::METHODS);
     }
     Nil::define(vm);
+    let same = [(Builtin::TrueClass, "inspect", "to_s"), (Builtin::FalseClass, "inspect", "to_s")];
+    for (class, name, original) in
+        same.into_iter().chain([(Builtin::FalseClass, "^", "|"), (Builtin::NilClass, "^", "|")])
+    {
+        let body = vm.find_method(vm.class(class), original).map(|method| method.body.clone());
+        body.into_iter().for_each(|body| _ = vm.class(class).add_method(vm, name, Visibility::Public, body));
+    }
     vm.singleton_class(vm.main()).into_iter().for_each(|singleton| singleton.define_natives(vm, Main::METHODS));
 }
 
@@ -18,11 +26,6 @@ impl Constants {
     #[method]
     fn to_s(vm: &Vm, this: Value) -> Value {
         vm.ivar(vm.class_of(this), "%text")
-    }
-
-    #[method]
-    fn inspect(vm: &Vm, this: Value) -> Str {
-        plain_str(vm, &vm.describe_type(this))
     }
 
     #[method("&")]
@@ -53,6 +56,11 @@ impl Nil {
         true
     }
 
+    #[method]
+    fn inspect(vm: &Vm) -> Str {
+        plain_str(vm, "nil")
+    }
+
     #[method("=~")]
     fn matches(_other: Value) {}
 }
@@ -66,11 +74,16 @@ impl Main {
 
     #[method(private)]
     fn include(vm: &Vm, modules: Rest<'_>) -> Result<Value> {
-        vm.call(vm.class(Builtin::Object), "include", modules)
+        // A file that `load` has wrapped has a module of its own for this.
+        let wrapper = vm.caller().filter(|caller| caller.code.body().kind == BodyKind::File);
+        vm.call(wrapper.map_or(vm.class(Builtin::Object), |file| file.scope.lexical_module()), "include", modules)
     }
 
     #[method(private)]
     fn using(vm: &Vm, this: Value, module: Value) -> Result<Value> {
+        if vm.caller().is_some_and(|caller| caller.code.body().kind == BodyKind::Class) {
+            return Err(vm.runtime_error("main.using is permitted only at toplevel"));
+        }
         super::refinement::using(vm, module, "main.").map(|()| this)
     }
 

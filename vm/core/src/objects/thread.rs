@@ -3,7 +3,7 @@
 use super::waiting::{self, main_thread};
 use super::{backtrace, hidden_list, make_exception, report_error};
 use jacinth_runtime::{
-    Args, Array, Block, Builtin, Hash, Jump, JumpKind, Location, Module, Nilable, Proc, Result, Thread, Value, Vm,
+    Args, Array, Block, Builtin, Hash, Jump, JumpKind, Location, Module, Nilable, Proc, Result, Str, Thread, Value, Vm,
     ruby_class,
 };
 use std::time::{Duration, Instant};
@@ -36,10 +36,13 @@ fn start(vm: &Vm, thread: Thread, args: &Args<'_>) -> Result<()> {
 fn run(vm: &Vm) {
     let thread = vm.current_thread();
     vm.init_ivar(vm.current_fiber(), "%storage", vm.ivar(thread, "%storage"));
+    #[cfg(target_os = "linux")]
+    // SAFETY: the call has no arguments, and cannot fail.
+    vm.init_ivar(thread, "%native_id", unsafe { libc::gettid() });
     let body = || {
         let arguments: Array = vm.coerce(vm.ivar(thread, "%arguments"))?;
         let args = Args::new(arguments.as_slice()).with_keywords(vm.ivar(thread, "%keywords").is_truthy());
-        vm.invoke_block(vm.coerce(vm.ivar(thread, "%block"))?, &args)
+        vm.run_fiber_block(vm.coerce(vm.ivar(thread, "%block"))?, &args)
     };
     match vm.contain_jumps(body()).map_err(|unwind| vm.take_thrown(unwind)) {
         Ok(value) => vm.init_ivar(thread, "%value", value),
@@ -57,7 +60,7 @@ fn fail(vm: &Vm, thread: Thread, error: Value) {
         vm.init_ivar(thread, "%error", error);
     }
     if !is_exit && vm.ivar(thread, "%report_on_exception").is_truthy() {
-        let name = Threads::to_s(vm, thread);
+        let name = Threads::to_s(vm, thread).text();
         report_error(vm, &format!("{name} terminated with exception (report_on_exception is true):\n"), error);
     }
     let aborts = |holder: Value| vm.ivar(holder, "%abort_on_exception").is_truthy();
@@ -278,13 +281,14 @@ impl Threads {
     }
 
     #[method(alias = "inspect")]
-    fn to_s(vm: &Vm, this: Thread) -> String {
+    fn to_s(vm: &Vm, this: Thread) -> Str {
         let mut text = vm.default_to_s(this.into());
         text.pop();
         text.extend(vm.ivar(this, "%name").as_str().map(|name| format!("@{}", name.text())));
         let code = vm.ivar(this, "%block").as_proc().and_then(Proc::code);
         text.extend(code.map(|code| format!(" {}:{}", code.path(), code.body().line)));
-        format!("{text} {}{}>", status(vm, this), if vm.ivar(this, "%stuck").is_truthy() { "_forever" } else { "" })
+        let duration = if vm.ivar(this, "%stuck").is_truthy() { "_forever" } else { "" };
+        super::description_str(vm, format!("{text} {}{duration}>", status(vm, this)))
     }
 
     #[method]

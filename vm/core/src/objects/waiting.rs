@@ -20,7 +20,10 @@ pub(super) fn deadline_in(vm: &Vm, seconds: Value) -> Result<Deadline> {
 /// Like [`deadline_in`], for `sleep`'s stricter argument.
 pub(super) fn interval(vm: &Vm, seconds: Value) -> Result<Deadline> {
     if !seconds.is_nil() && !vm.is_a(seconds, Builtin::Numeric) {
-        return Err(vm.type_error(format!("can't convert {} into time interval", vm.class_name_of(seconds))));
+        let parts = vm.try_call(seconds, "divmod", &[1.into()])?.and_then(Value::as_array);
+        let refusal = || vm.type_error(format!("can't convert {} into time interval", vm.class_name_of(seconds)));
+        let parts = parts.ok_or_else(refusal)?;
+        return interval(vm, vm.float(vm.coerce::<f64>(parts.at(0))? + vm.coerce::<f64>(parts.at(1))?));
     } else if !seconds.is_nil() && vm.coerce::<f64>(seconds)? < 0.0 {
         return Err(vm.argument_error("time interval must not be negative"));
     }

@@ -79,7 +79,7 @@ impl Printing {
     #[method]
     fn print(vm: &Vm, this: Value, objects: Rest<'_>) -> Result<()> {
         let (between, after) = (vm.global("$,").value.get().non_nil(), vm.global("$\\").value.get().non_nil());
-        let last_line = objects.is_empty().then(|| vm.global("$_").value.get());
+        let last_line = objects.is_empty().then(|| vm.last_line());
         for (index, object) in objects.iter().copied().chain(last_line).enumerate() {
             between.filter(|_| index > 0).map_or(Ok(()), |between| write(vm, this, between))?;
             write(vm, this, vm.to_s(object)?)?;

@@ -251,7 +251,7 @@ impl Reading {
     #[method]
     fn gets(vm: &Vm, this: Reader, arguments: &Args<'_>) -> Result<Option<Str>> {
         let line = this.line(vm, &LineOptions::new(vm, arguments)?)?;
-        vm.global("$_").store(vm, line);
+        vm.set_last_line(line.into());
         vm.global("$.").store(vm, vm.integer(this.line_number().get()));
         Ok(line)
     }

@@ -457,7 +457,7 @@ impl Methods {
 
     #[method("~")]
     fn match_last_line(vm: &Vm, this: Regexp) -> Result<Option<usize>> {
-        Self::position(vm, this, vm.global("$_").value.get().as_str().into())
+        Self::position(vm, this, vm.last_line().as_str().into())
     }
 
     #[method("===")]

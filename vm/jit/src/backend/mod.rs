@@ -10,9 +10,11 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 use jacinth_runtime::Entry;
-use std::cell::OnceCell;
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock, Weak};
+use std::thread::JoinHandle;
 
 pub struct Job {
     pub graph: Graph,
@@ -122,30 +124,46 @@ impl Generator {
 /// The compiler's thread, which starts with the first job and ends with the runtime.
 #[derive(Default)]
 pub struct Backend {
-    jobs: OnceCell<Option<Sender<Job>>>,
+    worker: RefCell<Option<(Sender<Job>, JoinHandle<()>)>>,
 }
 
 impl Backend {
     pub fn compile(&self, job: Job, wait: bool) {
         let result = job.result.upgrade();
-        let is_queued = self.jobs.get_or_init(start_thread).as_ref().is_some_and(|jobs| jobs.send(job).is_ok());
+        let worker = self.worker.take().or_else(start_thread);
+        let is_queued = worker.as_ref().is_some_and(|(jobs, _)| jobs.send(job).is_ok());
+        self.worker.replace(worker);
         match result {
             Some(result) if !is_queued => drop(result.set(Err("the compiler's thread did not start".into()))),
             Some(result) if wait => _ = result.wait(),
             _ => {}
         }
     }
+
+    /// Waits for the jobs that are queued, and ends the thread.
+    pub fn rest(&self) {
+        if let Some((jobs, thread)) = self.worker.take() {
+            drop(jobs);
+            drop(thread.join());
+        }
+    }
 }
 
-fn start_thread() -> Option<Sender<Job>> {
+fn start_thread() -> Option<(Sender<Job>, JoinHandle<()>)> {
     let (sender, jobs) = channel::<Job>();
     let work = move || {
         let generator = Generator::new();
         for job in jobs {
             let Some(result) = job.result.upgrade() else { continue };
-            let machine = result.get_or_init(|| generator.as_ref().map_err(String::clone)?.generate(&job));
+            let generate = AssertUnwindSafe(|| generator.as_ref().map_err(String::clone)?.generate(&job));
+            let machine = result.get_or_init(|| catch_unwind(generate).unwrap_or_else(|_| Err("it panicked".into())));
             debug_assert!(machine.is_ok(), "{:?}\n{}", machine.as_ref().err(), job.graph);
         }
     };
-    std::thread::Builder::new().name("jacinth-jit".into()).stack_size(16 << 20).spawn(work).ok().map(|_| sender)
+    std::thread::Builder::new()
+        .name("jacinth-jit".into())
+        .stack_size(16 << 20)
+        .spawn(work)
+        .ok()
+        .map(|thread| (sender, thread))
 }

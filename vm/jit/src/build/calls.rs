@@ -177,6 +177,15 @@ impl<'a> Builder<'a> {
         found
     }
 
+    /// Like [`Self::find_method`], with the refinements that are in force in the current frame.
+    pub(super) fn find_visible_method(&mut self, class: Module, name: Symbol) -> Option<Method> {
+        let code = self.code();
+        let found = self.vm.find_method_from(code, class, name);
+        self.roots.extend([class.value(), found.into()]);
+        self.depend(name.method_assumption(self.vm), move |vm| vm.find_method_from(code, class, name) == found);
+        found
+    }
+
     fn call_on_class(&mut self, site: Site<'a>, call: &Call, key: ClassKey, generic: Generic<'_, 'a>) -> Val {
         let (vm, code, name) = (self.vm, self.code(), site.cache.name());
         let Some(class) = vm.class_with_id(key.id()) else { return generic(self) };
@@ -185,11 +194,11 @@ impl<'a> Builder<'a> {
             (Lookup::Super, Some(home), Ok(method)) if home.name == name && !home.from_block => {
                 self.roots.extend([class.value(), method.value()]);
                 self.depend(name.method_assumption(vm), move |vm| {
-                    vm.find_super_method(class, home.owner, name) == Some(method)
+                    vm.find_super_method_from(code, class) == Some(method)
                 });
             }
             (Lookup::Super, ..) => return generic(self),
-            _ => _ = self.find_method(class, name),
+            _ => _ = self.find_visible_method(class, name),
         }
         let method = match found {
             Ok(method) => method,

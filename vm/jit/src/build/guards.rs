@@ -3,6 +3,7 @@
 use super::Builder;
 use super::state::Fact;
 use crate::exit::{Exit, ExitFrame, Source};
+use crate::helpers::helper;
 use crate::ir::{Arith, Bailout, Cond, End, ExitId, Op, Rep, Val, Width};
 use crate::unit::Guess;
 use jacinth_runtime::bytecode::{Operand, Reg};
@@ -110,6 +111,14 @@ impl Builder<'_> {
         let bailout = self.bailout(reason);
         self.end(End::Leave(bailout));
         self.value(Value::NIL)
+    }
+
+    pub(super) fn leave_at_random(&mut self) {
+        let stays = self.call_leaf(helper!(nearly_always), &[], Rep::Raw);
+        let stays = self.compare_with(Cond::Ne, stays, 0);
+        // Some of these exits go back to an earlier instruction, as those of guards do.
+        self.state.exit.take_if(|_| self.guesses.len().is_multiple_of(2));
+        self.check(stays, Guess::INTERRUPT);
     }
 
     /// Goes on only where `condition` holds.

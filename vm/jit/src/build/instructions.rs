@@ -50,7 +50,7 @@ impl<'a> Builder<'a> {
                 self.access_ivar(this, &caches.ivars[site as usize], Some(value));
                 return;
             }
-            Instr::GetGlobal { dst, site } => (dst, self.get_global(&caches.globals[site as usize].1)),
+            Instr::GetGlobal { dst, site, .. } => (dst, self.get_global(&caches.globals[site as usize].1)),
             Instr::SetGlobal { src, site } => {
                 let ((name, global), value) = (&caches.globals[site as usize], self.get(src));
                 return self.set_global(*name, global, value);
@@ -59,6 +59,12 @@ impl<'a> Builder<'a> {
             Instr::GetConstantIn { dst, scope, site } => {
                 let scope = self.get(scope);
                 (dst, self.get_constant(&caches.constants[site as usize], Some(scope)))
+            }
+            Instr::GetClassVariable { dst, site } => (dst, self.class_variable(&caches.constants[site as usize], None)),
+            Instr::SetClassVariable { src, site } => {
+                let value = self.get(src);
+                self.class_variable(&caches.constants[site as usize], Some(value));
+                return;
             }
             Instr::Call { dst, receiver, site: index } | Instr::Operator { dst, lhs: receiver, site: index, .. } => {
                 let receiver = self.get(receiver);
@@ -248,7 +254,10 @@ impl<'a> Builder<'a> {
     }
 
     fn block_argument(&mut self, value: Val) -> Val {
-        if let Some(name) = self.as_value(value).and_then(Value::as_symbol) {
+        let code = self.code();
+        if let Some(name) =
+            self.as_value(value).and_then(Value::as_symbol).filter(|_| code.refinements(self.vm).is_empty())
+        {
             return self.value(Proc::from_symbol(self.vm, name));
         }
         let fast = |this: &mut Self| {
@@ -259,7 +268,10 @@ impl<'a> Builder<'a> {
             }
             Some(value)
         };
-        self.attempt(self.failures() > 0, fast, |this| this.call_helper(helper!(to_block), None, &[value], None))
+        self.attempt(self.failures() > 0, fast, |this| {
+            let code = this.value(code);
+            this.call_helper(helper!(to_block), None, &[code, value], None)
+        })
     }
 
     /// `index` is not negative.

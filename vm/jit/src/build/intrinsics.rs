@@ -26,7 +26,7 @@ impl<'a> Builder<'a> {
             Intrinsic::Send | Intrinsic::PublicSend => {
                 let name = self.as_value(*call.positional().first()?)?.as_symbol()?;
                 let call = Call { args: call.args[1..].to_vec(), link: None, ..call.clone() };
-                match self.find_method(class, name) {
+                match self.find_visible_method(class, name) {
                     Some(target)
                         if method.intrinsic() == Intrinsic::Send || target.visibility == Visibility::Public =>
                     {
@@ -133,7 +133,7 @@ impl<'a> Builder<'a> {
             (Intrinsic::ModuleCaseEqual, &[object]) => self.is_a(object, self.as_value(this)?.as_module()?),
             (Intrinsic::RespondTo, &[name]) => {
                 let found = self
-                    .find_method(class, self.as_value(name)?.as_symbol()?)
+                    .find_visible_method(class, self.as_value(name)?.as_symbol()?)
                     .is_some_and(|method| method.visibility == Visibility::Public);
                 if !found {
                     self.find_method(class, self.vm.symbol("respond_to_missing?"))
@@ -259,7 +259,7 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn store_element(&mut self, array: Val, index: Val, value: Val, word: Val) {
+    pub(super) fn store_element(&mut self, array: Val, index: Val, value: Val, word: Val) {
         let address = self.element_address(array, index);
         self.emit(Op::Store(0, Width::Word), Rep::Nothing, &[address, word]);
         self.barrier(array, value, word);

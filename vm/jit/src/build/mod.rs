@@ -78,9 +78,9 @@ struct Builder<'a> {
     inlined: usize,
     /// Counts what the current instruction has inlined or created, to tell those apart.
     serial: u32,
+    is_fickle: bool,
     hints: &'a mut Hints,
     liveness: &'a mut FastMap<*const Body, Rc<Liveness>>,
-
     roots: Vec<Value>,
     exits: Vec<Exit>,
     guesses: Vec<Guess>,
@@ -92,12 +92,14 @@ fn is_compilable(body: &Body) -> bool {
     !body.flags.needs_frame && body.code.len() <= MAX_BYTECODE && body.registers <= 500
 }
 
-/// Compiles `code` from its start, or from the loop `at`. The error is the reason for giving up.
+/// Compiles `code` from its start, or from the loop `at`. The error is the reason for giving up. Code that `is_fickle`
+/// may leave for the interpreter before any instruction.
 pub fn build(
     vm: &Vm,
     code: Code,
     at: Option<Pc>,
     registers: &[Option<Value>],
+    is_fickle: bool,
 ) -> Result<(Graph, Data<Unit>), &'static str> {
     let defines =
         || code.body().code.iter().any(|instr| matches!(instr, Instr::DefineMethod { .. } | Instr::RunBody { .. }));
@@ -106,7 +108,7 @@ pub fn build(
     }
     let (mut hints, mut liveness) = (Hints::default(), FastMap::default());
     for _ in 0..MAX_PASSES {
-        let mut builder = Builder::new(vm, &mut hints, &mut liveness);
+        let mut builder = Builder { is_fickle, ..Builder::new(vm, &mut hints, &mut liveness) };
         builder.root(code, at, registers);
         if !std::mem::take(&mut builder.hints.changed) {
             return Ok(builder.finish(code, at.is_some()));
@@ -130,6 +132,7 @@ impl<'a> Builder<'a> {
             writes: Vec::new(),
             inlined: 0,
             serial: 0,
+            is_fickle: false,
             hints,
             liveness,
             roots: Vec::new(),
@@ -216,6 +219,9 @@ impl<'a> Builder<'a> {
             while self.is_live {
                 self.frame_mut().pc = pc;
                 self.serial = 0;
+                if self.is_fickle {
+                    self.leave_at_random();
+                }
                 self.instruction(pc);
                 pc += 1;
                 if self.is_live && (is_target[pc as usize] || self.activation().pending.contains_key(&pc)) {

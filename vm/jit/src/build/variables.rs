@@ -7,10 +7,10 @@ use crate::exit::Template;
 use crate::helpers::helper;
 use crate::ir::{Arith, Op, Rep, Val, Width};
 use crate::unit::Guess;
-use jacinth_runtime::bytecode::{BLOCK, ENV, HandlerKind, Test};
+use jacinth_runtime::bytecode::{BLOCK, BodyKind, ENV, HandlerKind, Test};
 use jacinth_runtime::{
     Access, ClassKey, ConstantScope, ConstantSite, EnvCell, Global, Header, IvarCache, Kind, ObjectCell, STRICT, Shape,
-    Slot, Symbol, Value,
+    Slot, Symbol, Value, Vm,
 };
 use std::mem::offset_of;
 use std::rc::Rc;
@@ -25,7 +25,7 @@ impl<'a> Builder<'a> {
         let is_strict = if body.is_closure() && is_asked {
             self.passes(closure, Test::Lambda)
         } else {
-            self.boolean(!body.is_closure())
+            self.boolean(matches!(body.kind, BodyKind::Method | BodyKind::File))
         };
         let mut fields = vec![self.get(ENV), self.value(self.code())];
         fields.resize(2 + body.locals.len(), self.value(Value::NIL));
@@ -145,11 +145,13 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub(super) fn set_global(&mut self, name: Symbol, global: &Global, value: Val) {
-        if global.is_stable() || global.setter.get().is_some() {
-            let args = [self.address(global), self.raw(Value::from(name).bits() as usize >> 8), value];
+    pub(super) fn set_global(&mut self, name: Symbol, global: &'a Rc<Global>, value: Val) {
+        if global.is_stable() || global.has_hooks() {
+            let args = [self.address(&**global), self.raw(Value::from(name).bits() as usize >> 8), value];
             self.call_helper(helper!(set_global), None, &args, None);
         } else {
+            let watched = Rc::downgrade(global);
+            self.depend(&global.assumption, move |_| watched.upgrade().is_some_and(|global| !global.has_hooks()));
             let (address, word) = (self.address(&global.value), self.tagged(value));
             self.store_plain(address, 0, word, value);
         }
@@ -177,6 +179,24 @@ impl<'a> Builder<'a> {
         }
         self.depend(name.constant_assumption(vm), move |vm| scope.peek(vm, name) == Some(value));
         self.value(value)
+    }
+
+    /// Reads a class variable, or with `stored` writes it.
+    pub(super) fn class_variable(&mut self, site: &ConstantSite, stored: Option<Val>) -> Val {
+        let (vm, name, code) = (self.vm, site.name, self.code());
+        let find = move |vm: &Vm| code.class_variable_scope()?.peek_class_variable(vm, name);
+        let Some(variable) = find(vm).filter(|_| self.failures() == 0) else {
+            let args = [self.address(site), self.value(code), stored.unwrap_or_else(|| self.raw(0))];
+            return self.call_helper(helper!(class_variable), None, &args, None);
+        };
+        self.depend(name.constant_assumption(vm), move |vm| find(vm) == Some(variable));
+        let (cell, first) = (self.value(variable.0), self.int(0));
+        let Some(value) = stored else { return self.element(cell, first) };
+        let (word, holder) = (self.tagged(value), self.value(variable.holder()));
+        let is_thawed = self.lacks_flags(holder, Header::FROZEN);
+        self.check(is_thawed, "frozen");
+        self.store_element(cell, first, value, word);
+        value
     }
 
     /// Notes that a helper's result is a fresh object of this kind.

@@ -1,4 +1,4 @@
-//! Constants and class variables.
+//! Constants.
 
 use crate::{Builtin, Module, Name, Result, Scope, Symbol, Value, Vm};
 
@@ -83,24 +83,38 @@ impl Module {
         }
     }
 
+    pub fn refuse_private_constant(self, vm: &Vm, name: Symbol) -> crate::Unwind {
+        vm.name_error(format!("private constant {}::{} referenced", self.display_name(vm), name.text(vm)), name, self)
+    }
+
+    fn check_autoloaded(self, vm: &Vm, name: Symbol, source: Value) -> Result<()> {
+        match source.as_str().filter(|_| self.own_constant(name).is_some_and(|now| now.value.defined().is_none())) {
+            Some(path) => vm.warn_if_verbose(format!(
+                "Expected {} to define {} but it didn't",
+                path.text(),
+                self.qualify(vm, name)
+            )),
+            None => Ok(()),
+        }
+    }
+
     /// `Name = value`
     pub fn set_constant(self, vm: &Vm, name: Symbol, value: Value) -> Result<()> {
         vm.check_frozen(self)?;
         if self.own_constant(name).is_some_and(|former| former.value.defined().is_some()) {
-            let origin = self.origin(vm, name)?.map(|origin| {
-                let (path, line) = (origin.at(0).as_str().map(|path| path.text()), origin.at(1).as_fixnum());
-                format!(
-                    "\n{}:{}: warning: previous definition of {} was here",
-                    path.unwrap_or_default(),
-                    line.unwrap_or(0),
-                    name.text(vm)
-                )
-            });
-            vm.warn(format!("already initialized constant {}{}", self.qualify(vm, name), origin.unwrap_or_default()))?;
+            let note = self.previous_definition(vm, name, "warning: ")?;
+            vm.warn(format!("already initialized constant {}{note}", self.qualify(vm, name)))?;
         }
         self.define_constant(vm, name, value);
         self.note_origin(vm, name)?;
         if vm.is_booted() { vm.call(self, "const_added", &[name.into()]).map(drop) } else { Ok(()) }
+    }
+
+    /// A further line for a message, that says where the constant was defined; empty if that is not known.
+    pub(crate) fn previous_definition(self, vm: &Vm, name: Symbol, label: &str) -> Result<String> {
+        let Some(origin) = self.origin(vm, name)? else { return Ok(String::new()) };
+        let (path, line) = (vm.to_s(origin.at(0))?.text(), origin.at(1).as_fixnum().unwrap_or(0));
+        Ok(format!("\n{path}:{line}: {label}previous definition of {} was here", name.text(vm)))
     }
 
     /// The path and line of a constant's definition, where a program made it.
@@ -116,42 +130,6 @@ impl Module {
         let origins = vm.ivar(self, "%origins").as_hash().unwrap_or_else(|| crate::Hash::new(vm));
         vm.init_ivar(self, "%origins", origins);
         origins.insert(vm, name, crate::Array::from_slice(vm, &[vm.value(path).freeze(), line.into()]))
-    }
-
-    /// The module that holds the class variable that this one sees.
-    pub fn class_variable_holder(self, vm: &Vm, name: Symbol) -> Option<Module> {
-        let subject = self.attached().and_then(Value::as_module).unwrap_or(self);
-        [self]
-            .iter()
-            .chain(&*subject.ancestors(vm))
-            .copied()
-            .rfind(|module| module.class_variables.borrow().contains_key(&name))
-    }
-
-    pub fn class_variable(self, vm: &Vm, name: Symbol) -> Result<Value> {
-        self.class_variable_holder(vm, name).map(|holder| holder.class_variables.borrow()[&name]).ok_or_else(|| {
-            vm.name_error(
-                format!("uninitialized class variable {} in {}", name.text(vm), self.display_name(vm)),
-                name,
-                self,
-            )
-        })
-    }
-
-    pub fn set_class_variable(self, vm: &Vm, name: Symbol, value: Value) -> Result<()> {
-        let holder = self.class_variable_holder(vm, name).unwrap_or(self);
-        vm.check_frozen(holder)?;
-        holder.class_variables.borrow_mut().insert(name, value);
-        holder.barrier(vm);
-        Ok(())
-    }
-
-    pub fn class_variable_names(self) -> Vec<Symbol> {
-        self.class_variables.borrow().keys().copied().collect()
-    }
-
-    pub fn remove_class_variable(self, name: Symbol) -> Option<Value> {
-        self.class_variables.borrow_mut().shift_remove(&name)
     }
 }
 
@@ -203,16 +181,19 @@ impl ConstantScope {
             None => vm.call(vm.main(), "require", &[source]),
         };
         let current = vm.current_thread().into();
-        let Some((path, thread)) = constant.loading() else {
+        // The file may have been required by its name, and be on its way to defining the constant.
+        let is_required = constant.autoload.as_str().is_some()
+            && vm.is_required.get().is_some_and(|is_required| is_required(vm, constant.autoload));
+        let Some((path, thread)) = constant.loading().or(is_required.then_some((constant.autoload, current))) else {
             let autoload = crate::Array::from_slice(vm, &[constant.autoload, current]).into();
             holder.put_constant(vm, name, Some(Constant { autoload, ..constant }));
-            let outcome = require(constant.autoload);
+            let outcome = require(constant.autoload).and_then(|_| holder.check_autoloaded(vm, name, constant.autoload));
             let settle = |now: Constant| match now.value.defined() {
                 Some(_) => Some(Constant { autoload: Value::NIL, ..now }),
                 None => outcome.is_err().then_some(constant),
             };
             holder.put_constant(vm, name, holder.own_constant(name).and_then(settle));
-            return outcome.and_then(|_| self.load(vm, name));
+            return outcome.and_then(|()| self.load(vm, name));
         };
         if thread != current {
             // This waits for the file to end, so that a half-made class is never seen.
@@ -233,12 +214,14 @@ impl ConstantScope {
     pub fn get(self, vm: &Vm, name: Symbol) -> Result<Value> {
         match self.load(vm, name)? {
             Some((holder, constant)) if self.hides(constant) => {
-                Err(vm.name_error(format!("private constant {} referenced", holder.qualify(vm, name)), name, holder))
+                match vm.find_method(vm.class_of(self.module()), "const_missing").filter(|hook| !hook.is_builtin()) {
+                    Some(hook) => vm.invoke(hook, self.module().into(), &crate::Args::new(&[name.into()])),
+                    None => Err(holder.refuse_private_constant(vm, name)),
+                }
             }
             Some((holder, constant)) => {
-                let category = [vm.symbol("deprecated").into()];
-                if constant.deprecated && vm.call(vm.class(Builtin::Warning), "[]", &category)?.is_truthy() {
-                    vm.warn(format!("constant {} is deprecated", holder.qualify(vm, name)))?;
+                if constant.deprecated {
+                    vm.warn_in("deprecated", format!("constant {} is deprecated", holder.qualify(vm, name)))?;
                 }
                 Ok(constant.value)
             }

@@ -1,6 +1,6 @@
 //! Method tables and method lookup.
 
-use crate::bytecode::Instr;
+use crate::bytecode::{Instr, Operator};
 use crate::{
     Args, Builtin, Code, Data, Intrinsic, IvarCache, Linked, Module, Name, NativeMethod, Placement, Proc, Result,
     Symbol, Trace, Tracer, Value, Vm,
@@ -188,13 +188,11 @@ impl Module {
 
     /// The method that `alias`, `undef` or `private` names; a module sees Object's too.
     pub fn existing_method(self, vm: &Vm, name: Symbol) -> Result<Method> {
-        let inherited = || vm.find_method(vm.class(Builtin::Object), name).filter(|_| !self.is_class());
+        let fallback = || self.refined(vm).unwrap_or(vm.class(Builtin::Object));
+        let inherited = || vm.find_method(fallback(), name).filter(|_| !self.is_class());
         vm.find_method(self, name).or_else(inherited).ok_or_else(|| {
-            vm.name_error(
-                format!("undefined method '{}' for {} '{}'", name.text(vm), self.noun(), self.display_name(vm)),
-                name,
-                self,
-            )
+            let shown = self.attached().and_then(Value::as_module).unwrap_or(self).display_name(vm);
+            vm.name_error(format!("undefined method '{}' for {} '{shown}'", name.text(vm), self.noun()), name, self)
         })
     }
 
@@ -202,7 +200,16 @@ impl Module {
         self.check_modifiable(vm)?;
         let method = self.existing_method(vm, original)?;
         let visibility = self.visibility_for(vm, name, method.visibility);
-        self.insert_method(vm, MethodData { name, owner: self, visibility, inherited: None, ..(*method).clone() });
+        let body = match (&method.body, method.code().and_then(|code| code.home)) {
+            (MethodBody::Ruby(code), Some(home)) if !code.program.is_core && code.mentions(b"__callee__") => {
+                MethodBody::Ruby(code.with_home(vm, crate::Home { called: name, ..home }))
+            }
+            (body, _) => body.clone(),
+        };
+        self.insert_method(
+            vm,
+            MethodData { name, owner: self, visibility, body, inherited: None, ..(*method).clone() },
+        );
         self.run_method_hook(vm, "method_added", "singleton_method_added", name)
     }
 
@@ -308,13 +315,34 @@ impl Vm {
     }
 
     pub(crate) fn method_changed(&self, module: Module, name: Symbol) {
-        use Builtin::*;
-        if self.is_booted()
-            && [Integer, Float, Symbol, NilClass, Array, BasicObject].iter().any(|&class| class as u32 == module.id)
-            && crate::bytecode::Operator::from_name(name.bytes(self)).is_some()
-        {
-            self.operators_intact.set(false);
-        }
         name.method_assumption(self).changed(self);
+        if let Some(operator) = self.is_booted().then(|| Operator::from_name(name.bytes(self))).flatten() {
+            self.review_operator(module, name, operator);
+        }
+    }
+
+    /// Stops the interpreter from answering `operator` on the spot if that would no longer be right.
+    fn review_operator(&self, changed: Module, name: Symbol, operator: Operator) {
+        use Builtin::{Array, Float, Integer, NilClass};
+        let classes: &[Builtin] = match operator {
+            Operator::Index => &[Array],
+            Operator::Eq | Operator::Ne => &[Integer, Float, Builtin::Symbol, NilClass],
+            _ => &[Integer, Float],
+        };
+        let is_original = |method: Method| {
+            let is_own_alias =
+                matches!(method.body, MethodBody::Native(native) if native.aliases.contains(&&*name.text(self)));
+            method.is_builtin()
+                && method.visibility == Visibility::Public
+                && (method.original_name == name || is_own_alias)
+        };
+        let is_intact = |class: Module| match changed.refined(self) {
+            Some(target) => !class.inherits(self, target),
+            None => !class.inherits(self, changed) || self.find_method(class, name).is_some_and(is_original),
+        };
+        if !classes.iter().all(|&class| is_intact(self.class(class))) {
+            let implied = if operator == Operator::Eq { 1 << Operator::Ne as u32 } else { 0 };
+            self.redefined_operators.update(|redefined| redefined | 1 << operator as u32 | implied);
+        }
     }
 }

@@ -5,8 +5,10 @@ mod constant;
 mod method;
 mod module;
 mod refinement;
+mod variable;
 
 pub use builtin::*;
 pub use constant::*;
 pub use method::*;
 pub use module::*;
+pub use variable::*;

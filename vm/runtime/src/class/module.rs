@@ -37,7 +37,7 @@ pub struct ModuleData {
     layout: Cell<Option<Layout>>,
     pub(crate) methods: RefCell<OrderedMap<Symbol, Method>>,
     pub(crate) constants: RefCell<OrderedMap<Symbol, Constant>>,
-    pub(crate) class_variables: RefCell<OrderedMap<Symbol, Value>>,
+    pub(crate) class_variables: RefCell<OrderedMap<Symbol, crate::ClassVariable>>,
 }
 
 impl Trace for ModuleData {
@@ -52,7 +52,7 @@ impl Trace for ModuleData {
             .peek(&self.constants)
             .values()
             .for_each(|constant| tracer.mark_all(&[constant.value, constant.autoload]));
-        tracer.peek(&self.class_variables).values().for_each(|&value| tracer.mark(value));
+        tracer.peek(&self.class_variables).values().for_each(|variable| tracer.mark(variable.0));
     }
 }
 
@@ -199,9 +199,20 @@ impl Module {
         self.has_nickname.set(false);
     }
 
-    pub fn set_temporary_name(self, name: Option<&str>) {
+    /// The modules that took their names from this one follow it.
+    pub fn set_temporary_name(self, vm: &Vm, name: Option<&str>) {
+        let former = self.display_name(vm);
         self.name.replace(name.map(Into::into));
         self.has_nickname.set(true);
+        for (constant, inner) in self
+            .constant_names()
+            .into_iter()
+            .filter_map(|name| Some((name, self.own_constant(name)?.value.as_module()?)))
+        {
+            if inner.name().as_deref() == Some(&format!("{former}::{}", constant.text(vm))) {
+                inner.set_temporary_name(vm, name.map(|_| self.qualify(vm, constant)).as_deref());
+            }
+        }
     }
 
     /// `Module#to_s`
@@ -279,8 +290,9 @@ impl Module {
         vm.hierarchy.changed(vm);
         for module in added {
             module.is_mixed_in.set(true);
-            module.methods.borrow().keys().for_each(|&name| vm.method_changed(self, name));
-            module.constants.borrow().keys().for_each(|name| name.constant_assumption(vm).changed(vm));
+            module.own_methods().into_iter().for_each(|method| vm.method_changed(self, method.name));
+            let names = module.constant_names().into_iter().chain(module.class_variable_names());
+            names.for_each(|name| name.constant_assumption(vm).changed(vm));
         }
     }
 

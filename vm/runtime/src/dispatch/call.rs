@@ -35,7 +35,18 @@ impl Vm {
 
     /// `Kernel#public_send`
     pub fn public_send(&self, receiver: Value, name: Symbol, args: &Args<'_>) -> Result<Value> {
-        let reason = match self.find_method(self.class_of(receiver), name) {
+        self.invoke_if_public(self.find_method(self.class_of(receiver), name), receiver, name, args)
+    }
+
+    /// Calls what a lookup of `name` has `found`, or else `method_missing`.
+    pub fn invoke_if_public(
+        &self,
+        found: Option<Method>,
+        receiver: Value,
+        name: Symbol,
+        args: &Args<'_>,
+    ) -> Result<Value> {
+        let reason = match found {
             Some(method) if method.visibility == Visibility::Public => return self.invoke(method, receiver, args),
             Some(method) if method.visibility == Visibility::Protected => Missing::Protected,
             Some(_) => Missing::Private,
@@ -54,15 +65,22 @@ impl Vm {
 
     /// What `Kernel#respond_to?` answers.
     pub fn has_method(&self, receiver: Value, name: Symbol, include_private: bool) -> Result<bool> {
-        let class = self.class_of(receiver);
-        if self
-            .find_method(class, name)
-            .is_some_and(|method| include_private || method.visibility == Visibility::Public)
-        {
+        self.counts_as_method(self.find_method(self.class_of(receiver), name), receiver, name, include_private)
+    }
+
+    /// Like [`Vm::has_method`], given what a lookup of `name` has `found`.
+    pub fn counts_as_method(
+        &self,
+        found: Option<Method>,
+        receiver: Value,
+        name: Symbol,
+        include_private: bool,
+    ) -> Result<bool> {
+        if found.is_some_and(|method| include_private || method.visibility == Visibility::Public) {
             return Ok(true);
         }
         match self
-            .find_method(class, "respond_to_missing?")
+            .find_method(self.class_of(receiver), "respond_to_missing?")
             .filter(|hook| hook.intrinsic() != Intrinsic::RespondToMissing)
         {
             Some(hook) => {
@@ -200,17 +218,34 @@ impl Vm {
         unsafe { code.entry.get()(self, code, this, params, closure.or(args.block).into()) }
     }
 
-    /// The conversion of `&value`.
-    pub fn to_block(&self, value: Value) -> Result<Block> {
-        match (value.as_proc(), value.as_symbol()) {
-            (None, Some(name)) => Ok(Some(Proc::from_symbol(self, name))),
-            (None, None) if !value.is_nil() => match self.try_convert(value, "Proc", "to_proc", Value::as_proc)? {
-                None => {
-                    Err(self.type_error(format!("no implicit conversion of {} into Proc", self.class_name_of(value))))
-                }
-                block => Ok(block),
-            },
-            (block, _) => Ok(block),
+    /// The conversion of `&value`, written in `code`.
+    #[inline]
+    pub fn to_block(&self, code: Code, value: Value) -> Result<Block> {
+        if value.is_nil() || value.as_proc().is_some() {
+            Ok(value.as_proc())
+        } else {
+            self.convert_to_block(code, value)
         }
+    }
+
+    fn convert_to_block(&self, code: Code, value: Value) -> Result<Block> {
+        let is_refined = |name| code.refinements(self).iter().any(|refinement| refinement.own_method(name).is_some());
+        let converted = match value.as_symbol() {
+            Some(name) if is_refined(name) => {
+                Some(Proc::from_fn(self, code.into(), -2, true, move |vm, code, args| {
+                    let receiver = *args.values().first().ok_or_else(|| vm.argument_error("no receiver given"))?;
+                    let method = vm.find_method_from(vm.coerce(code)?, vm.class_of(receiver), name);
+                    vm.invoke_if_public(method, receiver, name, &args.skip(1))
+                }))
+            }
+            Some(name) => Some(Proc::from_symbol(self, name)),
+            None if is_refined(self.symbol("to_proc")) => {
+                let method = self.find_method_from(code, self.class_of(value), self.symbol("to_proc"));
+                self.invoke_if_public(method, value, self.symbol("to_proc"), &Args::new(&[]))?.as_proc()
+            }
+            None => self.try_convert(value, "Proc", "to_proc", Value::as_proc)?,
+        };
+        let refusal = || self.type_error(format!("no implicit conversion of {} into Proc", self.class_name_of(value)));
+        converted.ok_or_else(refusal).map(Some)
     }
 }

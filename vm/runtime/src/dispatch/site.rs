@@ -194,8 +194,7 @@ impl CallSite {
         raw: &Args<'_>,
     ) -> Result<Value> {
         let key = receiver.class_key();
-        let link =
-            self.find(|link| link.key == key).map_or_else(|| self.link(vm, code, lookup, receiver, raw.len), Ok)?;
+        let link = self.find(|link| link.key == key).map_or_else(|| self.link(vm, code, lookup, receiver, raw), Ok)?;
         match (link.target, link.method) {
             // SAFETY: linking found one argument for each parameter.
             (Target::Plain(callee), _) => unsafe {
@@ -296,10 +295,8 @@ impl CallSite {
         class: crate::Module,
     ) -> std::result::Result<Method, Missing> {
         let shape = self.shape();
-        match (lookup, code.home) {
-            (Lookup::Super, home) => {
-                home.and_then(|home| vm.find_super_method(class, home.owner, home.name)).ok_or(Missing::Super)
-            }
+        match lookup {
+            Lookup::Super => vm.find_super_method_from(code, class).ok_or(Missing::Super),
             _ => match vm.find_method_from(code, class, self.name()) {
                 None => Err(if shape.bare_name { Missing::BareName } else { Missing::Method }),
                 Some(method) if method.visibility == Visibility::Private && !shape.implicit_receiver => {
@@ -314,7 +311,7 @@ impl CallSite {
     }
 
     #[cold]
-    fn link(&self, vm: &Vm, code: Code, lookup: Lookup, receiver: Value, count: usize) -> Result<Link> {
+    fn link(&self, vm: &Vm, code: Code, lookup: Lookup, receiver: Value, raw: &Args<'_>) -> Result<Link> {
         let (key, class) = (receiver.class_key(), vm.class_of(receiver));
         if lookup == Lookup::Super {
             let home = code.home.ok_or_else(|| vm.runtime_error("super called outside of method"))?;
@@ -342,10 +339,16 @@ impl CallSite {
                 (Some(method), Target::Protected)
             }
             Ok(method) if is_full => (Some(method), Target::Method),
-            Ok(method) => (Some(method), self.target(vm, code, method, count)),
+            Ok(method) => (Some(method), self.target(vm, code, method, raw.len)),
         };
         let link = Link { key, hits: 1, method, target };
         self.add(vm, code, link);
+        if raw.block.is_some()
+            && lookup == Lookup::Ordinary
+            && !code.program.is_core && self.others.borrow().is_empty() && let Some((method, callee)) = method.zip(target.code())
+        {
+            vm.warn_if_block_is_ignored(method, callee)?;
+        }
         Ok(link)
     }
 

@@ -17,14 +17,14 @@ impl Vm {
                 &code.program,
                 index,
                 scope,
-                Some(Home { owner, name, from_block: false }),
+                Some(Home { owner, name, called: name, from_block: false }),
                 None,
             );
             owner.define_method(self, name, visibility, MethodBody::Ruby(method))
         };
         if let Some(target) = target.defined() {
             define(self.singleton_class(target)?, Visibility::Public)?;
-        } else if scope == code.scope && code.is_in_method() {
+        } else if !code.sets_visibility(scope) {
             define(scope.definee(self)?, Visibility::Public)?;
         } else if scope.module_function.get() {
             define(scope.definee(self)?, Visibility::Private)?;
@@ -53,9 +53,11 @@ impl Vm {
         }
         let Some((_, constant)) = scope.load(self, name)? else { return Ok(None) };
         let module = constant.value.as_module().filter(|module| module.is_class() == is_class);
-        module.map(Some).ok_or_else(|| {
-            self.type_error(format!("{} is not a {}", name.text(self), if is_class { "class" } else { "module" }))
-        })
+        if module.is_none() {
+            let (noun, note) = (if is_class { "class" } else { "module" }, outer.previous_definition(self, name, "")?);
+            return Err(self.type_error(format!("{} is not a {noun}{note}", name.text(self))));
+        }
+        Ok(module)
     }
 
     pub(super) fn open_module(&self, outer: Module, name: Symbol) -> Result<Module> {
@@ -88,10 +90,13 @@ impl Vm {
     /// A class that may be inherited from.
     pub fn expect_superclass(&self, value: Value) -> Result<Module> {
         match value.as_module().filter(|module| module.is_class()) {
-            None => Err(self.type_error(format!(
-                "superclass must be an instance of Class (given {})",
-                self.describe_receiver(value)
-            ))),
+            None => {
+                let given = match value.as_module() {
+                    Some(_) => format!("an instance of {}", self.class_name_of(value)),
+                    None => self.describe_receiver(value),
+                };
+                Err(self.type_error(format!("superclass must be an instance of Class (given {given})")))
+            }
             Some(class) if class.attached().is_some() => Err(self.type_error("can't make subclass of singleton class")),
             Some(class) if class == self.class(Builtin::Class) => Err(self.type_error("can't make subclass of Class")),
             Some(class) => Ok(class),

@@ -59,9 +59,18 @@ impl Code {
                 vm.call(kernel, "Rational", &[self.materialize(vm, top)?, self.materialize(vm, bottom)?])?
             }
             Literal::Imaginary(number) => vm.call(kernel, "Complex", &[0.into(), self.materialize(vm, number)?])?,
-            Literal::String(text) => self.string(vm, text).into(),
+            Literal::String(text) => {
+                let string = self.string(vm, text);
+                string.value().freeze();
+                if self.program.is_core { string.into() } else { vm.interned_string(string).into() }
+            }
             Literal::Symbol(text) => self.string(vm, text).to_symbol(vm).into(),
-            Literal::Regexp { source, options } => (vm.hooks().regexp)(vm, self.string(vm, source), *options)?,
+            Literal::Regexp { source, options } => {
+                (vm.hooks().regexp)(vm, self.string(vm, source), *options).or_else(|unwind| {
+                    let error = vm.rescue(unwind, Builtin::RegexpError)?;
+                    Err(vm.error(Builtin::SyntaxError, format!("{}: {}", self.path(), vm.to_s(error)?.text())))
+                })?
+            }
             Literal::Range { first, last, exclusive } => {
                 Range::new(vm, self.materialize(vm, first)?, self.materialize(vm, last)?, *exclusive)?.into()
             }

@@ -11,7 +11,7 @@ mod service;
 
 pub use operator::{floor_div, floor_mod};
 
-use crate::bytecode::{BLOCK, ENV, FIRST_PARAM, HandlerKind, Instr, Liveness, Pc, Reg, SELF, Span, Test};
+use crate::bytecode::{BLOCK, BodyKind, ENV, FIRST_PARAM, HandlerKind, Instr, Liveness, Pc, Reg, SELF, Span, Test};
 use crate::{
     Array, CallSite, Code, Env, Frame, Hash, InterpretedFrame, Jump, JumpKind, Lookup, ORPHAN, Proc, Range, Result,
     Unwind, Value, Vm,
@@ -36,15 +36,17 @@ pub(crate) unsafe extern "C" fn enter(
     params: *const Value,
     block: Value,
 ) -> Result<Value> {
-    code.calls_left.update(|left| left.saturating_sub(1));
-    if code.calls_left.get() == 0
-        && let Some(entry) = ask_optimizer(vm, code, None, &[])
-    {
-        // SAFETY: the machine code takes the same arguments.
-        return unsafe { entry(vm, code, this, params, block) };
-    }
-    // SAFETY: the caller's promise.
-    unsafe { vm.interpret(code, this, params, block) }
+    vm.contain_panic(|| {
+        code.calls_left.update(|left| left.saturating_sub(1));
+        if code.calls_left.get() == 0
+            && let Some(entry) = ask_optimizer(vm, code, None, &[])
+        {
+            // SAFETY: the machine code takes the same arguments.
+            return unsafe { entry(vm, code, this, params, block) };
+        }
+        // SAFETY: the caller's promise.
+        unsafe { vm.interpret(code, this, params, block) }
+    })
 }
 
 impl Vm {
@@ -304,7 +306,11 @@ fn run(vm: &Vm, frame: &InterpretedFrame, start: Pc) -> Result<Value> {
             Instr::LoadLiteral { dst, literal } => r.set(dst, attempt!(code.literal(vm, literal))),
             Instr::CopyLiteral { dst, literal } => r.set(dst, vm.copy_literal(attempt!(code.literal(vm, literal)))),
             Instr::NewEnv {} => {
-                let strict = !code.body().is_closure() || r.get(BLOCK).as_proc().is_some_and(Proc::is_lambda);
+                let strict = match code.body().kind {
+                    BodyKind::Method | BodyKind::File => true,
+                    BodyKind::Class => false,
+                    BodyKind::Block | BodyKind::Eval => r.get(BLOCK).as_proc().is_some_and(Proc::is_lambda),
+                };
                 r.set(ENV, Env::new(vm, code, r.get(ENV), strict));
             }
             // SAFETY: the compiler worked the position out for this frame.
@@ -317,7 +323,13 @@ fn run(vm: &Vm, frame: &InterpretedFrame, start: Pc) -> Result<Value> {
             }
             Instr::GetIvar { dst, site } => r.set(dst, caches.ivars[site as usize].get(vm, r.get(SELF))),
             Instr::SetIvar { src, site } => attempt!(caches.ivars[site as usize].set(vm, r.get(SELF), r.get(src))),
-            Instr::GetGlobal { dst, site } => r.set(dst, attempt!(caches.globals[site as usize].1.get(vm))),
+            Instr::GetGlobal { quiet, dst, site } => {
+                let (name, global) = &caches.globals[site as usize];
+                if !quiet && !global.is_defined() {
+                    attempt!(vm.warn_of_unset_global(*name));
+                }
+                r.set(dst, attempt!(global.get(vm)));
+            }
             Instr::SetGlobal { src, site } => {
                 let (name, global) = &caches.globals[site as usize];
                 attempt!(global.assign(vm, *name, r.get(src)));
@@ -328,6 +340,12 @@ fn run(vm: &Vm, frame: &InterpretedFrame, start: Pc) -> Result<Value> {
             Instr::GetConstantIn { dst, scope, site } => {
                 r.set(dst, attempt!(caches.constants[site as usize].get(vm, code, Some(r.get(scope)))));
             }
+            Instr::GetClassVariable { dst, site } => {
+                r.set(dst, attempt!(caches.constants[site as usize].access_class_variable(vm, code, None)))
+            }
+            Instr::SetClassVariable { src, site } => {
+                attempt!(caches.constants[site as usize].access_class_variable(vm, code, Some(r.get(src))));
+            }
             Instr::Call { dst, receiver, site: index } => call!(dst, index, Lookup::Ordinary, r.get(receiver)),
             Instr::Super { dst, site: index } => call!(dst, index, Lookup::Super, r.get(SELF)),
             Instr::Operator { op, dst, lhs, rhs, site: index } => operator!(op, dst, r.get(lhs), r.get(rhs), index),
@@ -337,7 +355,7 @@ fn run(vm: &Vm, frame: &InterpretedFrame, start: Pc) -> Result<Value> {
             Instr::ToString { dst, src, site: index } => {
                 r.set(dst, attempt!(site(index).stringify(vm, code, r.get(src))))
             }
-            Instr::ToProc { dst, src } => r.set(dst, attempt!(vm.to_block(r.get(src)))),
+            Instr::ToProc { dst, src } => r.set(dst, attempt!(vm.to_block(code, r.get(src)))),
             Instr::NewBlock { lambda, dst, child } => {
                 let scope = r.get(BLOCK).as_proc().filter(|_| code.body().is_closure()).and_then(Proc::scope);
                 r.set(dst, Proc::new(vm, code.child(vm, child), r.get(SELF), r.get(ENV), scope, lambda));

@@ -9,13 +9,23 @@ impl ConstantSite {
     /// Reads the constant from `scope`, or else from the lexical scope of `code`.
     #[inline]
     pub fn get(&self, vm: &Vm, code: Code, scope: Option<Value>) -> Result<Value> {
-        // SAFETY: assumptions live as long as the runtime.
-        let is_current = self.version.get() == unsafe { &*self.assumption }.version();
-        if is_current && self.scope.get() == scope.into() {
+        if self.is_current() && self.scope.get() == scope.into() {
             Ok(self.value.get())
         } else {
             self.look_up(vm, code, scope)
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_current(&self) -> bool {
+        // SAFETY: assumptions live as long as the runtime.
+        self.version.get() == unsafe { &*self.assumption }.version()
+    }
+
+    pub(crate) fn remember(&self, vm: &Vm, code: Code, value: Value) {
+        self.version.set(self.name.constant_assumption(vm).version());
+        self.value.set(value);
+        code.barrier(vm);
     }
 
     #[cold]
@@ -28,9 +38,7 @@ impl ConstantSite {
         let former = self.scope.replace(left.into());
         self.polymorphic
             .update(|polymorphic| polymorphic || former.defined().is_some_and(|former| former != left.into()));
-        self.version.set(self.name.constant_assumption(vm).version());
-        self.value.set(value);
-        code.barrier(vm);
+        self.remember(vm, code, value);
         Ok(value)
     }
 }
@@ -105,7 +113,9 @@ impl Vm {
 
     pub fn return_from_block(&self, env: Value, value: Value) -> Unwind {
         match env.as_env().and_then(|env| env.chain().find(|env| env.has(STRICT))) {
-            Some(target) if !target.has(ORPHAN) => self.jump(JumpKind::Return, target.into(), value),
+            Some(target) if !target.has(ORPHAN) && !self.current_fiber().is_written_in(target) => {
+                self.jump(JumpKind::Return, target.into(), value)
+            }
             _ => self.local_jump_error("unexpected return", "return", value),
         }
     }

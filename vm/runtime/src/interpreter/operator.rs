@@ -70,7 +70,7 @@ fn floats(vm: &Vm, site: &CallSite, op: Operator, lhs: Value, rhs: Value) -> Opt
 /// `None` where the method must be called.
 #[inline(always)]
 pub(super) fn answer(vm: &Vm, site: &CallSite, op: Operator, lhs: Value, rhs: Value) -> Option<Value> {
-    if !vm.operators_are_intact() {
+    if !vm.is_intact(op) {
         return None;
     }
     match (lhs.as_fixnum(), rhs.as_fixnum()) {

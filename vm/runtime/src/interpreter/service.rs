@@ -14,9 +14,6 @@ impl Vm {
         let number = |index: usize| args[index].as_fixnum().unwrap_or(0) as usize;
         let outer = || args[0].defined().map_or(Ok(code.scope.lexical_module()), |outer| self.expect_module(outer));
         let definee = || scope_of(code, block).definee(self);
-        let class_variable_scope = || code.scope.nesting().find(|module| module.attached().is_none());
-        let class_variables =
-            || class_variable_scope().ok_or_else(|| self.runtime_error("class variable access from toplevel"));
         let rescues = |class: Value| match class.as_module() {
             Some(class) => Ok(self.call(class, "===", &args[..1])?.is_truthy()),
             None => Err(self.type_error("class or module required for rescue clause")),
@@ -63,14 +60,16 @@ impl Vm {
                 None => code.known_literal(self, number(0) as u32).unwrap_or(Value::UNDEFINED),
             },
 
+            Service::OpenClass | Service::OpenModule
+                if args[0].defined().is_some()
+                    && outer()?.own_constant(name(1)?).is_some_and(|known| known.private) =>
+            {
+                return Err(outer()?.refuse_private_constant(self, name(1)?));
+            }
             Service::OpenClass => self.open_class(outer()?, name(1)?, args[2].defined())?.into(),
             Service::OpenModule => self.open_module(outer()?, name(1)?)?.into(),
             Service::SingletonClass => self.exposed_singleton_class(args[0])?.into(),
             Service::SetConstant => outer()?.set_constant(self, name(1)?, args[2]).map(|()| args[2])?,
-            Service::GetClassVariable => class_variables()?.class_variable(self, name(0)?)?,
-            Service::SetClassVariable => {
-                class_variables()?.set_class_variable(self, name(0)?, args[1]).map(|()| args[1])?
-            }
             Service::Alias => definee()?.alias_method(self, name(0)?, name(1)?).map(|()| Value::NIL)?,
             Service::AliasGlobal => {
                 name(0).and_then(|new| name(1).map(|old| self.alias_global(new, old))).map(|()| Value::NIL)?
@@ -93,24 +92,19 @@ impl Vm {
             }
             Service::HasIvar => self.ivar_if_set(this, name(0)?).is_some().into(),
             Service::HasGlobal => self.global(name(0)?).is_defined().into(),
-            Service::HasClassVariable => class_variable_scope()
+            Service::HasClassVariable => code
+                .class_variable_scope()
                 .unwrap_or(self.class(Builtin::Object))
-                .class_variable_holder(self, name(0)?)
-                .is_some()
+                .has_class_variable(self, name(0)?)
                 .into(),
-            Service::HasMethod => match self.find_method(self.class_of(args[0]), name(1)?) {
+            Service::HasMethod => match self.find_method_from(code, self.class_of(args[0]), name(1)?) {
+                Some(method) if method.visibility == Visibility::Public => Value::TRUE,
                 Some(method) if method.visibility == Visibility::Protected => self.is_a(this, method.owner).into(),
                 _ => self.has_method(args[0], name(1)?, args[2].is_truthy())?.into(),
             },
-            Service::HasSuper => code
-                .home
-                .and_then(|home| self.find_super_method(self.class_of(this), home.owner, home.name))
-                .is_some()
-                .into(),
-
-            Service::MatchPart => {
-                args[0].non_nil().map(|data| (self.hooks().match_part)(self, data, args[1])).transpose()?.into()
-            }
+            Service::HasSuper => self.find_super_method_from(code, self.class_of(this)).is_some().into(),
+            Service::MatchPart => self.last_match(args[0], args.get(1).copied())?,
+            Service::SetMatch => self.set_last_match(args[0], args[1]).map(|()| args[1])?,
             Service::EnterHandler if args[0].as_data::<Jump>().is_some() => self.error_info.get(),
             Service::EnterHandler | Service::LeaveHandler => self.error_info.replace(args[0]),
             Service::Rescues => rescues(args[1])?.into(),

@@ -46,6 +46,7 @@ mod data;
 mod hash;
 mod header;
 mod instance;
+mod interned;
 mod number;
 mod shape;
 mod string;

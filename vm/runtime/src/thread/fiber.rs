@@ -2,7 +2,7 @@
 
 use super::switch::{Context, stack_pointer, switch};
 use crate::{
-    Args, Backtrace, Builtin, Data, FastMap, Frame, Jump, JumpKind, Module, Proc, Result, Symbol, Thread, Trace,
+    Args, Backtrace, Builtin, Data, Env, FastMap, Frame, Jump, JumpKind, Module, Proc, Result, Symbol, Thread, Trace,
     Tracer, Value, Vm,
 };
 use jacinth_heap::Mapping;
@@ -62,6 +62,10 @@ pub struct FiberData {
     /// For a bridge's own use.
     pub bridge: Cell<usize>,
     pub(crate) visiting: RefCell<FastMap<(Symbol, u64, u64), ()>>,
+    /// What the fiber's block closes over.
+    pub(crate) surroundings: Cell<Option<Env>>,
+    /// Its own `$~` and `$_`, in place of those of its surroundings.
+    pub(crate) specials: Cell<Option<Env>>,
 }
 
 pub type Fiber = Data<FiberData>;
@@ -73,6 +77,7 @@ impl Trace for FiberData {
     fn trace(&self, tracer: &mut Tracer<'_>) {
         tracer.mark_all(&[self.body.get(), self.resumer.get().into(), self.thread.get().into(), self.error_info.get()]);
         tracer.mark(self.resumed.get());
+        tracer.mark_all(&[self.surroundings.get(), self.specials.get()]);
         if self.is_waiting() {
             self.trace_stack(self.context.stack_pointer.get(), self.frame.get(), tracer);
         }
@@ -110,6 +115,11 @@ impl FiberData {
         self.body.get().is_nil() && self.state.get() != FiberState::Created
     }
 
+    /// Whether `env` is around the fiber's block, so that its frame is on another stack.
+    pub(crate) fn is_written_in(&self, env: Env) -> bool {
+        self.surroundings.get().is_some_and(|surroundings| surroundings.chain().any(|outer| outer == env))
+    }
+
     pub(crate) fn limit(&self) -> usize {
         self.bounds.get().0
     }
@@ -137,6 +147,8 @@ impl Fiber {
             may_cross: Cell::new(false),
             bridge: Cell::new(0),
             visiting: RefCell::default(),
+            surroundings: Cell::new(None),
+            specials: Cell::new(None),
         };
         Data::new(vm, class, fiber)
     }
@@ -185,6 +197,11 @@ impl Fiber {
             self.stack.take().into_iter().for_each(|stack| vm.stacks.give(stack));
         }
         result
+    }
+
+    /// The fiber that this one is waiting for in `resume`.
+    pub fn resumed(self) -> Option<Fiber> {
+        self.resumed.get()
     }
 
     /// Continues the fiber without waiting for it.
@@ -278,6 +295,13 @@ impl Vm {
     #[inline]
     pub fn current_fiber(&self) -> Fiber {
         self.fiber.get().expect("Ruby code runs on a fiber")
+    }
+
+    /// Runs the block that the current thread or fiber was made with.
+    pub fn run_fiber_block(&self, block: Proc, args: &Args<'_>) -> Result<Value> {
+        self.current_fiber().surroundings.set(block.env().as_env());
+        self.current_fiber().barrier(self);
+        self.invoke_block(block, args)
     }
 
     fn put_message(&self, message: Result<Value>) {

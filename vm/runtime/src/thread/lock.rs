@@ -36,9 +36,9 @@ impl Default for Loan {
 }
 
 #[derive(Default)]
-struct Queue {
+pub(super) struct Queue {
     holder: Option<Arc<Doorbell>>,
-    waiters: VecDeque<std::thread::Thread>,
+    pub waiters: VecDeque<std::thread::Thread>,
 }
 
 pub(crate) struct Lock {
@@ -68,7 +68,7 @@ impl Default for Lock {
 }
 
 impl Lock {
-    fn queue(&self) -> MutexGuard<'_, Queue> {
+    pub(super) fn queue(&self) -> MutexGuard<'_, Queue> {
         self.queue.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 

@@ -5,6 +5,7 @@
 //! the collector can always scan a thread that does not hold it.
 
 mod fiber;
+mod fork;
 mod lock;
 mod port;
 mod ruby_thread;

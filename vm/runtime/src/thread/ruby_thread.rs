@@ -19,7 +19,7 @@ pub type Task = Box<dyn FnOnce(&Vm) -> Result<()> + Send>;
 pub type Unblocker = Arc<dyn Fn() + Send + Sync>;
 
 #[derive(Default)]
-struct Bell {
+pub(super) struct Bell {
     /// The address of the thread's stack limit while it runs.
     limit: usize,
     woken: bool,
@@ -37,7 +37,7 @@ pub struct Doorbell {
 }
 
 impl Doorbell {
-    fn bell(&self) -> MutexGuard<'_, Bell> {
+    pub(super) fn bell(&self) -> MutexGuard<'_, Bell> {
         self.bell.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
@@ -222,8 +222,10 @@ impl Host {
 
     /// Serves the thread until it ends.
     pub fn run(self: Box<Host>) {
+        crate::failure::CURRENT.set(&self.vm);
         // SAFETY: this is the host, and the Ruby side has not started.
         let message = unsafe { Port::serve(&self.vm, Port::DONE) };
+        crate::failure::CURRENT.set(std::ptr::null());
         assert_eq!(message, Port::FINISHED, "a bridge sent a message without starting its serve loop");
     }
 }
