@@ -9,7 +9,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::PathBuf;
 
 /// Features of CRuby that scripts name, and that there is nothing to switch for.
-const IDLE_FEATURES: [&str; 4] = [ "error-highlight", "syntax-suggest", "yjit", "zjit"];
+const IDLE_FEATURES: [&str; 4] = ["error-highlight", "syntax-suggest", "yjit", "zjit"];
 
 /// What to do instead of running a script.
 #[derive(Clone, Copy, PartialEq)]

@@ -64,7 +64,9 @@ pub fn apply(vm: &Vm, options: &Options, script_name: &[u8]) -> Result<()> {
     let arguments = if options.script_switches { set_script_switches(vm, &arguments) } else { &arguments };
     objects::set_script(vm, script_name, arguments.iter().copied());
     options.load_path.iter().for_each(|directory| objects::add_load_path(vm, directory));
-    for (name, is_off) in [("Gem", options.without_gems), ("DidYouMean", options.without_gems || options.without_suggestions)] {
+    for (name, is_off) in
+        [("Gem", options.without_gems), ("DidYouMean", options.without_gems || options.without_suggestions)]
+    {
         if is_off {
             vm.class(Builtin::Object).put_constant(vm, vm.symbol(name), None);
         }

@@ -1,4 +1,5 @@
-//! Runs every script under `tests/ruby` in the interpreter, with the JIT at its most eager, and under GC stress.
+//! Runs every script under `tests/ruby` in the interpreter, with the JIT at its most eager, with compiled code that keeps
+//! leaving for the interpreter, and under GC stress with the heap verified.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -16,7 +17,11 @@ fn scripts() -> Vec<PathBuf> {
 
 fn run_all(option: &str) {
     let failure = |script: PathBuf| {
-        let run = Command::new(env!("CARGO_BIN_EXE_jacinth")).arg(option).arg(&script).stdin(Stdio::null()).output();
+        let run = Command::new(env!("CARGO_BIN_EXE_jacinth"))
+            .args(option.split(' '))
+            .arg(&script)
+            .stdin(Stdio::null())
+            .output();
         let output = run.expect("jacinth starts");
         let report = String::from_utf8_lossy(&output.stderr);
         (!output.status.success())
@@ -38,5 +43,10 @@ fn compiled_eagerly() {
 
 #[test]
 fn under_gc_stress() {
-    run_all("--gc-stress");
+    run_all("--gc-stress --gc-verify");
+}
+
+#[test]
+fn deoptimised_at_random() {
+    run_all("--jit=deopt --gc-verify");
 }

@@ -46,5 +46,5 @@ test 'refinements reach indirect calls, inside a module made by a block' do
     20.times { seen = [1.send(:shout), [1].map(&:shout), "#{1}", 1.respond_to?(:shout), 1.method(:shout).call] }
   end
   assert_equal ['NUMBER', ['NUMBER'], 'number', true, 'NUMBER'], seen
-  assert_equal '1', 1.to_s
+  assert_equal false, 1.respond_to?(:shout)
 end

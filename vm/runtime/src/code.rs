@@ -58,7 +58,8 @@ impl Scope {
     }
 
     pub(crate) fn lexical(self) -> impl Iterator<Item = Scope> {
-        std::iter::successors(Some(self), |scope| scope.parent).filter(|scope| matches!(scope.kind, ScopeKind::Lexical | ScopeKind::Receiver))
+        std::iter::successors(Some(self), |scope| scope.parent)
+            .filter(|scope| matches!(scope.kind, ScopeKind::Lexical | ScopeKind::Receiver))
     }
 
     /// `Module.nesting`

@@ -345,7 +345,9 @@ impl CallSite {
         self.add(vm, code, link);
         if raw.block.is_some()
             && lookup == Lookup::Ordinary
-            && !code.program.is_core && self.others.borrow().is_empty() && let Some((method, callee)) = method.zip(target.code())
+            && !code.program.is_core
+            && self.others.borrow().is_empty()
+            && let Some((method, callee)) = method.zip(target.code())
         {
             vm.warn_if_block_is_ignored(method, callee)?;
         }
