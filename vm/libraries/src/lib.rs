@@ -14,10 +14,19 @@ macro_rules! run_ruby {
     };
 }
 
+mod console;
+mod digest;
+mod escape;
+mod etc;
 mod gems;
+mod json;
+mod psych;
+mod strscan;
+mod support;
+mod zlib;
 
 pub use gems::command_folders;
-use jacinth_core::objects::provide_feature;
+use jacinth_core::objects::{provide_feature, require};
 use jacinth_runtime::{CompileOptions, Result, Vm};
 
 type Loader = fn(&Vm) -> Result<()>;
@@ -27,6 +36,7 @@ const FEATURES: &[(&str, Loader)] = &[("etc", |vm| run_ruby!(vm, "etc")), ("rbco
 /// Makes the standard library available to `require`.
 pub fn install(vm: &Vm) {
     FEATURES.iter().for_each(|&(name, loader)| provide_feature(vm, name, loader));
+    support::Conversions::define(vm);
     gems::install(vm);
 }
 

@@ -14,7 +14,7 @@ use jacinth_runtime::{
 };
 use load_path::LoadPath;
 pub use load_path::{Library, provide_library};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
@@ -48,11 +48,14 @@ const LAZY_CONSTANTS: &[(Builtin, &str, &str)] = &[
 
 type FeatureLoader = fn(&Vm) -> Result<()>;
 type FileLoader = fn(&Vm, &Path) -> Result<()>;
+/// Takes what was asked for, and whether by `require`. Gives that method's result, if it found anything.
+type Fallback = fn(&Vm, &Path, bool) -> Result<Option<bool>>;
 
 #[derive(Default)]
 struct Loader {
     features: RefCell<Vec<(&'static str, FeatureLoader)>>,
     extensions: RefCell<Vec<(&'static str, FileLoader)>>,
+    fallback: Cell<Option<Fallback>>,
     /// What is being required, and by which thread.
     loading: RefCell<Vec<(PathBuf, Value)>>,
     /// The built-in features that have run.
@@ -97,6 +100,11 @@ pub fn provide_feature(vm: &Vm, name: &'static str, loader: fn(&Vm) -> Result<()
 /// Has `require` and `load` give files with this extension to `loader`.
 pub fn add_require_extension(vm: &Vm, extension: &'static str, loader: fn(&Vm, &Path) -> Result<()>) {
     vm.extension::<Loader>().extensions.borrow_mut().push((extension, loader));
+}
+
+/// Has `require` and `load` ask `fallback` for what they cannot find.
+pub fn set_load_fallback(vm: &Vm, fallback: Fallback) {
+    vm.extension::<Loader>().fallback.set(Some(fallback));
 }
 
 pub fn add_load_path(vm: &Vm, directory: &Path) {
@@ -267,28 +275,33 @@ fn run_file(vm: &Vm, path: &Path, wrapper: Option<Module>) -> Result<()> {
     vm.run_code(code, this, &Args::new(&[]), None).map(drop)
 }
 
-/// Like [`resolve`], but the library may make a missing feature available, and failure is an error.
-fn locate(vm: &Vm, feature: &Path) -> Result<(PathBuf, Source)> {
+/// Like [`resolve`], but the library may make a missing feature available.
+fn locate(vm: &Vm, feature: &Path) -> Result<Option<(PathBuf, Source)>> {
     let library = load_path::library(vm).filter(|_| !is_explicit(feature));
     let attempt = || resolve(vm, feature, Some(Features::current(vm)));
-    let mut found = attempt()?;
-    if found.is_none() && library.map_or(Ok(false), |library| (library.activate)(vm, feature))? {
-        found = attempt()?;
+    match (attempt()?, library) {
+        (None, Some(library)) if (library.activate)(vm, feature)? => attempt(),
+        (found, _) => Ok(found),
     }
-    if let Some(found) = found {
-        return Ok(found);
+}
+
+/// The last resort of `require` and `load`.
+fn fall_back(vm: &Vm, feature: &Path, is_require: bool) -> Result<bool> {
+    let fallback = vm.extension::<Loader>().fallback.get();
+    if let Some(outcome) = fallback.map_or(Ok(None), |fallback| fallback(vm, feature, is_require))? {
+        return Ok(outcome);
     }
     let binary = if bytes(feature).ends_with(b".so") { feature.into() } else { feature.with_added_extension("so") };
     let reason = match LoadPath::current(vm)?.find(vm, &binary, false) {
         Some(path) => Some(format!("{} is a C extension, which Jacinth cannot run", path.display())),
-        None => library.and_then(|library| (library.explain)(feature)),
+        None => load_path::library(vm).filter(|_| !is_explicit(feature)).and_then(|library| (library.explain)(feature)),
     };
     Err(cannot_load(vm, feature, reason))
 }
 
 /// `Kernel#require`
 pub fn require(vm: &Vm, feature: &Path) -> Result<bool> {
-    let (key, source) = locate(vm, feature)?;
+    let Some((key, source)) = locate(vm, feature)? else { return fall_back(vm, feature, true) };
     let (loader, current) = (vm.extension::<Loader>(), vm.current_thread().into());
     while let Some(thread) = loading_thread(vm, &key) {
         if thread == current {
@@ -341,7 +354,10 @@ impl Loading {
     #[method(module_function)]
     fn require_relative(vm: &Vm, feature: Value) -> Result<bool> {
         let directory = caller_directory(vm).ok_or_else(|| vm.error(Builtin::LoadError, "cannot infer basepath"))?;
-        let path = expand(vm, &directory.join(as_path(path_argument(vm, feature)?.bytes())));
+        let path = directory.join(as_path(path_argument(vm, feature)?.bytes()));
+        // A place such as `uri:classloader:/lib` is the fallback's to understand.
+        let is_uri = directory.iter().next().is_some_and(|first| first.as_bytes().ends_with(b":"));
+        let path = if is_uri { path } else { expand(vm, &path) };
         // A Ruby half reaches for its native half in this way.
         let inner = load_path::within_library(vm, &path).filter(|name| built_in(vm, &name.to_string_lossy()).is_some());
         require(vm, inner.unwrap_or(&path))
@@ -357,7 +373,7 @@ impl Loading {
         };
         let wrapper =
             wrap.filter(|wrap| wrap.is_truthy()).map(|wrap| wrap.as_module().unwrap_or_else(|| Module::new_module(vm)));
-        run_file(vm, &found.ok_or_else(|| cannot_load(vm, &name, None))?, wrapper).map(|()| true)
+        found.map_or_else(|| fall_back(vm, &name, false), |path| run_file(vm, &path, wrapper).map(|()| true))
     }
 
     #[method("__dir__", module_function)]

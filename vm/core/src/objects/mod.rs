@@ -35,6 +35,7 @@ pub use control::make_exception;
 pub use line_editing::define_line_editing;
 pub use loading::{
     Library, add_load_path, add_require_extension, provide_constant, provide_feature, provide_library, require,
+    set_load_fallback,
 };
 pub(crate) use names::{affixed, is_constant, is_identifier};
 pub use program::{COPYRIGHT, Ending, VERSION, define_data, description, end_process, finish, set_script};

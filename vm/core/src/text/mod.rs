@@ -1,15 +1,11 @@
 //! String, Symbol, Regexp, Encoding and formatting.
 
-mod compression;
-mod digest;
 mod encoding;
 mod escape;
 mod format;
-mod json;
 mod match_data;
 mod pack;
-pub(crate) mod regexp;
-mod scanner;
+pub mod regexp;
 pub(crate) mod string;
 mod symbol;
 mod transcode;
@@ -21,7 +17,7 @@ pub(crate) use format::Printing as FormattedPrinting;
 pub use format::format;
 use jacinth_runtime::{CoreHooks, Nilable, Str, Vm};
 pub use string::compare;
-pub use symbol::{inspect_symbol, is_plain_key};
+pub use symbol::{inspect_symbol, intern, is_plain_key};
 pub use transcode::transcode;
 
 pub(crate) fn define(vm: &Vm) {
@@ -32,10 +28,6 @@ pub(crate) fn define(vm: &Vm) {
     match_data::Methods::define(vm);
     format::define(vm);
     pack::define(vm);
-    scanner::Scanning::define(vm);
-    json::define(vm);
-    digest::define(vm);
-    compression::Compressing::define(vm);
     transcode::Transcoding::define(vm);
     vm.core_hooks.get_or_init(|| CoreHooks {
         regexp: |vm, source, options| Ok(regexp::Regexp::new(vm, source, options)?.value().freeze()),

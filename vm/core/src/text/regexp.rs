@@ -15,7 +15,7 @@ const FIXED_ENCODING: u32 = 16;
 const NO_ENCODING: u32 = 32;
 const LETTERS: [(u32, u8); 3] = [(MULTILINE, b'm'), (IGNORE_CASE, b'i'), (EXTENDED, b'x')];
 
-pub(crate) struct Compiled {
+pub struct Compiled {
     pub engine: jacinth_regexp::Regexp,
     source: Box<[u8]>,
     options: u32,
@@ -40,7 +40,7 @@ impl Extension for Recent {}
 
 /// A Regexp that has been initialized.
 #[derive(Clone, Copy)]
-pub(crate) struct Regexp(Data<RegexpData>);
+pub struct Regexp(Data<RegexpData>);
 
 impl FromValue for Regexp {
     #[inline]

@@ -65,7 +65,7 @@ pub fn inspect_symbol(vm: &Vm, symbol: Symbol) -> Str {
 
 /// `String#to_sym`
 #[inline]
-pub(super) fn intern(vm: &Vm, name: Str) -> Result<Symbol> {
+pub fn intern(vm: &Vm, name: Str) -> Result<Symbol> {
     if name.code_range() != CodeRange::Broken {
         return Ok(name.to_symbol(vm));
     }
