@@ -14,13 +14,13 @@ module RbConfig
 
   CONFIG = {
     'MAJOR' => major, 'MINOR' => minor, 'TEENY' => teeny, 'PATCHLEVEL' => RUBY_PATCHLEVEL.to_s,
-    'ruby_version' => version, 'RUBY_API_VERSION' => "#{major}.#{minor}", 'RUBY_PROGRAM_VERSION' => RUBY_VERSION.dup,
-    'ruby_install_name' => name, 'RUBY_INSTALL_NAME' => name.dup, 'RUBY_BASE_NAME' => 'ruby', 'RUBY_SO_NAME' => name.dup,
+    'ruby_version' => version, 'RUBY_API_VERSION' => "#{major}.#{minor}", 'RUBY_PROGRAM_VERSION' => RUBY_VERSION,
+    'ruby_install_name' => name, 'RUBY_INSTALL_NAME' => name, 'RUBY_BASE_NAME' => 'ruby', 'RUBY_SO_NAME' => name,
     'RUBYW_INSTALL_NAME' => '', 'rubyw_install_name' => '', 'program_transform_name' => 's,x,x,',
 
-    'prefix' => TOPDIR.dup, 'exec_prefix' => TOPDIR.dup, 'bindir' => folder, 'sbindir' => folder.dup,
-    'libdirname' => 'libdir', 'libdir' => library.dup, 'rubylibprefix' => TOPDIR.dup, 'rubylibdir' => library,
-    'rubyarchdir' => library.dup, 'archdir' => library.dup, 'topdir' => library.dup,
+    'prefix' => TOPDIR, 'exec_prefix' => TOPDIR, 'bindir' => folder, 'sbindir' => folder,
+    'libdirname' => 'libdir', 'libdir' => library, 'rubylibprefix' => TOPDIR, 'rubylibdir' => library,
+    'rubyarchdir' => library, 'archdir' => library, 'topdir' => library,
     'sitedir' => site, 'sitelibdir' => "#{site}/#{version}", 'sitearchdir' => "#{site}/#{version}/#{RUBY_PLATFORM}",
     'vendordir' => vendor, 'vendorlibdir' => "#{vendor}/#{version}",
     'vendorarchdir' => "#{vendor}/#{version}/#{RUBY_PLATFORM}",
@@ -28,18 +28,18 @@ module RbConfig
     'datadir' => "#{TOPDIR}/share", 'datarootdir' => "#{TOPDIR}/share", 'mandir' => "#{TOPDIR}/share/man",
     'ridir' => "#{TOPDIR}/share/ri", 'sysconfdir' => '/etc', 'localstatedir' => '/var', 'DESTDIR' => '',
 
-    'arch' => RUBY_PLATFORM.dup, 'sitearch' => RUBY_PLATFORM.dup, 'platform' => RUBY_PLATFORM.dup,
+    'arch' => RUBY_PLATFORM, 'sitearch' => RUBY_PLATFORM, 'platform' => RUBY_PLATFORM,
     **%w[build host target].flat_map do |role|
-      [[role, "#{cpu}-pc-#{os}-gnu"], ["#{role}_cpu", cpu.dup], ["#{role}_vendor", 'pc'], ["#{role}_os", os.dup]]
+      [[role, "#{cpu}-pc-#{os}-gnu"], ["#{role}_cpu", cpu], ["#{role}_vendor", 'pc'], ["#{role}_os", os]]
     end.to_h,
 
     'EXEEXT' => '', 'EXECUTABLE_EXTS' => '', 'DLEXT' => 'so', 'SOEXT' => 'so', 'LIBEXT' => 'a', 'OBJEXT' => 'o',
     'PATH_SEPARATOR' => ':', 'SHELL' => '/bin/sh', 'LIBPATHENV' => 'LD_LIBRARY_PATH', 'NULLCMD' => ':',
     'CC' => 'cc', 'CXX' => 'c++', 'AR' => 'ar', 'STRIP' => 'strip', 'CFLAGS' => '', 'CPPFLAGS' => '',
     'CXXFLAGS' => '', 'LDFLAGS' => '', 'LIBS' => '', 'configure_args' => '', 'CROSS_COMPILING' => 'no',
-    'ENABLE_SHARED' => 'no', 'LIBRUBY' => '', 'LIBRUBY_SO' => '',
+    'ENABLE_SHARED' => 'no', 'LIBRUBY' => 'libjacinth.a', 'LIBRUBY_SO' => 'libjacinth.so',
     'UNICODE_VERSION' => '17.0.0', 'UNICODE_EMOJI_VERSION' => '17.0'
-  }
+  }.transform_values(&:dup)
   MAKEFILE_CONFIG = CONFIG.transform_values(&:dup)
 
   # Replaces each `$(name)` or `${name}` in `text`, in place.

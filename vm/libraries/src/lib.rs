@@ -31,7 +31,30 @@ use jacinth_runtime::{CompileOptions, Result, Vm};
 
 type Loader = fn(&Vm) -> Result<()>;
 
-const FEATURES: &[(&str, Loader)] = &[("etc", |vm| run_ruby!(vm, "etc")), ("rbconfig", gems::load_rbconfig)];
+const FEATURES: &[(&str, Loader)] = &[
+    ("cgi/escape.so", escape::define_cgi),
+    ("digest.so", digest::define),
+    ("digest/bubblebabble", |vm| run_ruby!(vm, "bubblebabble")),
+    ("digest/loader", |vm| require(vm, "digest.so".as_ref()).map(drop)),
+    ("digest/md5", |vm| digest::define_algorithms(vm, &["MD5"])),
+    ("digest/rmd160", |vm| digest::define_algorithms(vm, &["RMD160"])),
+    ("digest/sha1", |vm| digest::define_algorithms(vm, &["SHA1"])),
+    ("digest/sha2/loader", |vm| digest::define_algorithms(vm, &["SHA256", "SHA384", "SHA512"])),
+    ("erb/escape", escape::define_erb),
+    ("etc", etc::define),
+    ("fcntl", etc::define_fcntl),
+    ("io/console", console::define),
+    // IO has these methods from the start.
+    ("io/nonblock", |_| Ok(())),
+    ("io/wait", |_| Ok(())),
+    ("json/ext/generator", json::define_generator),
+    ("json/ext/parser", json::define_parser),
+    ("psych.so", psych::define),
+    ("rbconfig", gems::load_rbconfig),
+    ("rbconfig/sizeof", |vm| run_ruby!(vm, "sizeof")),
+    ("strscan", strscan::define),
+    ("zlib", zlib::define),
+];
 
 /// Makes the standard library available to `require`.
 pub fn install(vm: &Vm) {

@@ -45,7 +45,7 @@ impl Format {
             let own = |text: Str| if text.value().is_frozen() { text } else { text.dup(vm) };
             Ok(text.filter(|text| !text.is_empty()).map(own).inspect(|text| _ = text.value().freeze()))
         };
-        let callable = || given.map(|value| vm.to_block(value).map(Value::from)).transpose();
+        let callable = || given.map(|value| vm.call(value, "to_proc", &[])).transpose();
         match name {
             b"indent" => self.indent = text()?,
             b"space" => self.space = text()?,

@@ -13,7 +13,6 @@ mod translate;
 mod trim;
 
 use jacinth_runtime::{CodeRange, Result, Str, Unfrozen, Unwind, Vm};
-pub(super) use search::find_bytes;
 use std::cmp::Ordering;
 
 pub(super) fn define(vm: &Vm) {
