@@ -21,6 +21,7 @@ mod etc;
 mod gems;
 mod json;
 mod psych;
+mod socket;
 mod strscan;
 mod support;
 mod zlib;
@@ -52,6 +53,7 @@ const FEATURES: &[(&str, Loader)] = &[
     ("psych.so", psych::define),
     ("rbconfig", gems::load_rbconfig),
     ("rbconfig/sizeof", |vm| run_ruby!(vm, "sizeof")),
+    ("socket", socket::define),
     ("strscan", strscan::define),
     ("zlib", zlib::define),
 ];
