@@ -21,6 +21,7 @@ mod etc;
 mod gems;
 mod json;
 mod psych;
+mod ripper;
 mod socket;
 mod strscan;
 mod support;
@@ -53,6 +54,7 @@ const FEATURES: &[(&str, Loader)] = &[
     ("psych.so", psych::define),
     ("rbconfig", gems::load_rbconfig),
     ("rbconfig/sizeof", |vm| run_ruby!(vm, "sizeof")),
+    ("ripper.so", ripper::define),
     ("socket", socket::define),
     ("strscan", strscan::define),
     ("zlib", zlib::define),

@@ -62,8 +62,7 @@ pub const UNSPECIFIED_GEMS: &[(&str, &str, &str)] = &[
 ];
 
 /// Parts of the library that are no gem.
-pub const OTHERS: &str =
-    "cgi expect random ripper/filter.rb ripper/lexer.rb rubygems set/subclass_compatible.rb unicode_normalize";
+pub const OTHERS: &str = "cgi expect random ripper rubygems set/subclass_compatible.rb unicode_normalize";
 
 /// Paths under `lib` that the names above would bring in, and that are not wanted.
 pub fn is_left_out(path: &str) -> bool {

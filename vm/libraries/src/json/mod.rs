@@ -5,12 +5,12 @@ mod parse;
 mod state;
 
 use jacinth_runtime::{Result, Unwind, Vm};
-pub(crate) use {parse::define as define_parser, state::define as define_generator};
+pub(crate) use {parse::define as define_parser, parse::read, state::define as define_generator};
 
 /// The limit that `max_nesting: false` leaves.
 const DEEPEST: usize = 10_000;
 
-/// A `limit` of zero is none. Gives the error's message.
+/// A `limit` of zero is none.
 #[inline]
 fn check_depth(vm: &Vm, depth: usize, limit: usize, message: impl Fn() -> String) -> Result<()> {
     if depth > if limit == 0 { DEEPEST } else { limit } { Err(too_deep(vm, message())) } else { vm.check_stack() }
@@ -18,7 +18,8 @@ fn check_depth(vm: &Vm, depth: usize, limit: usize, message: impl Fn() -> String
 
 #[cold]
 fn too_deep(vm: &Vm, message: String) -> Unwind {
-    vm.error_at("JSON::NestingError", message)
+    let loaded = jacinth_core::objects::require(vm, "json".as_ref());
+    loaded.map_or_else(|unwind| unwind, |_| vm.error_at("JSON::NestingError", message))
 }
 
 /// How many bytes at the start of `bytes` stand for themselves in a JSON string.

@@ -375,6 +375,11 @@ fn parse(vm: &Vm, text: Str, options: &Options) -> Result<Value> {
     if parser.peek().is_none() { Ok(value) } else { parser.unexpected("unexpected token at end of stream") }
 }
 
+/// Reads a document that is known to be sound, with Symbols for its keys.
+pub(crate) fn read(vm: &Vm, text: Str) -> Result<Value> {
+    parse(vm, text, &Options { max_nesting: 0, symbolize_names: true, ..Options::NONE })
+}
+
 #[ruby_class("JSON::Ext::ParserConfig")]
 impl Configuration {
     #[method(private)]

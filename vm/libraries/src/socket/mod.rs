@@ -137,7 +137,8 @@ impl Calls {
     fn socket_accept(vm: &Vm, fd: i64) -> Result<Option<Array>> {
         let mut peer = Answer::new();
         // SAFETY: the call writes no more than it is told there is room for.
-        let accept = || check(unsafe { libc::accept4(fd as c_int, peer.0.as_mut_ptr().cast(), &mut peer.1, NEW_SOCKET) });
+        let accept =
+            || check(unsafe { libc::accept4(fd as c_int, peer.0.as_mut_ptr().cast(), &mut peer.1, NEW_SOCKET) });
         let accepted = attempt(vm, with_descriptor(vm, accept), "accept(2)")?;
         Ok(accepted.map(|fd| Array::from_slice(vm, &[fd.into(), peer.bytes(vm)])))
     }
@@ -168,12 +169,21 @@ impl Calls {
 
     /// `call` names it in an error.
     #[method(hidden)]
-    fn socket_send(vm: &Vm, fd: i64, data: Str, flags: i64, address: Nilable<Str>, control: Nilable<Str>, call: Str) -> Result<Option<usize>> {
+    fn socket_send(
+        vm: &Vm,
+        fd: i64,
+        data: Str,
+        flags: i64,
+        address: Nilable<Str>,
+        control: Nilable<Str>,
+        call: Str,
+    ) -> Result<Option<usize>> {
         let bytes = |text: Option<Str>| std::ptr::from_ref(text.map_or(&[][..], Str::bytes)).cast_mut();
         let mut data = libc::iovec { iov_base: bytes(Some(data)).cast(), iov_len: data.len() };
         let header = message(bytes(address.0), &mut data, bytes(control.0));
         // SAFETY: the header points only at slices, which the call only reads.
-        let sent = unsafe { libc::sendmsg(fd as c_int, &header, flags as c_int | libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL) };
+        let sent =
+            unsafe { libc::sendmsg(fd as c_int, &header, flags as c_int | libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL) };
         attempt(vm, check(sent).map(|len| len as usize), &call.text())
     }
 
@@ -182,7 +192,8 @@ impl Calls {
     fn socket_receive(vm: &Vm, fd: i64, len: i64, flags: i64, control_len: i64) -> Result<Option<Array>> {
         // No socket holds more than this at once.
         let room = |len: i64| usize::try_from(len.min(64 << 20)).map_err(|_| vm.argument_error("negative length"));
-        let (mut buffer, mut control, mut sender) = (Vec::<u8>::with_capacity(room(len)?), vec![0; room(control_len)?], Answer::new());
+        let (mut buffer, mut control, mut sender) =
+            (Vec::<u8>::with_capacity(room(len)?), vec![0; room(control_len)?], Answer::new());
         if flags as c_int & libc::MSG_TRUNC != 0 {
             // A stream then counts bytes that it does not write.
             buffer.resize(room(len)?, 0);
@@ -190,13 +201,20 @@ impl Calls {
         let mut data = libc::iovec { iov_base: buffer.as_mut_ptr().cast(), iov_len: room(len)? };
         let mut header = message(&raw mut sender.0, &mut data, &raw mut *control);
         // SAFETY: the header points only at buffers of the lengths that it states.
-        let received = unsafe { libc::recvmsg(fd as c_int, &mut header, flags as c_int | libc::MSG_DONTWAIT | libc::MSG_CMSG_CLOEXEC) };
+        let received = unsafe {
+            libc::recvmsg(fd as c_int, &mut header, flags as c_int | libc::MSG_DONTWAIT | libc::MSG_CMSG_CLOEXEC)
+        };
         let Some(received) = attempt(vm, check(received), "recvfrom(2)")? else { return Ok(None) };
         // SAFETY: the call has written so many bytes, or else they were zeroed.
         unsafe { buffer.set_len(data.iov_len.min(received as usize)) };
         sender.1 = header.msg_namelen;
         let flags = (header.msg_flags & !libc::MSG_CMSG_CLOEXEC).into();
-        let parts = [binary(vm, &buffer).into(), sender.bytes(vm), flags, controls(vm, &control[..header.msg_controllen]).into()];
+        let parts = [
+            binary(vm, &buffer).into(),
+            sender.bytes(vm),
+            flags,
+            controls(vm, &control[..header.msg_controllen]).into(),
+        ];
         Ok(Some(Array::from_slice(vm, &parts)))
     }
 }

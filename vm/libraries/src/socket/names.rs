@@ -8,7 +8,11 @@ use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 /// The C library's lookups cannot be interrupted, so each gets a thread, which an interrupt abandons.
-fn in_background<T: Send + 'static>(vm: &Vm, timeout: Option<f64>, job: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+fn in_background<T: Send + 'static>(
+    vm: &Vm,
+    timeout: Option<f64>,
+    job: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
     let (doorbell, (sender, receiver)) = (vm.current_thread().doorbell.clone(), mpsc::channel());
     let run = move || _ = sender.send(job()).inspect(|()| doorbell.wake());
     super::demand(vm, std::thread::Builder::new().spawn(run), "pthread_create(3)")?;
@@ -92,7 +96,13 @@ unsafe fn interface_address(vm: &Vm, address: *const libc::sockaddr) -> Value {
 impl Lookups {
     /// Each answer is its address, family, type, protocol and canonical name.
     #[method(hidden)]
-    fn socket_addresses(vm: &Vm, host: Nilable<Str>, service: Nilable<Str>, hints: Array, timeout: Nilable<f64>) -> Result<Array> {
+    fn socket_addresses(
+        vm: &Vm,
+        host: Nilable<Str>,
+        service: Nilable<Str>,
+        hints: Array,
+        timeout: Nilable<f64>,
+    ) -> Result<Array> {
         let own = |name: Nilable<Str>| name.0.map(|name| c_string(vm, name)).transpose();
         let (names, mut numbers) = ([own(host)?, own(service)?], [0; 4]);
         for (number, hint) in numbers.iter_mut().zip(hints.iter()) {
@@ -100,7 +110,9 @@ impl Lookups {
         }
         let [family, kind, protocol, flags] = numbers;
         let found = match addresses(&names, [family, kind, protocol, flags | libc::AI_NUMERICHOST]) {
-            Err(libc::EAI_NONAME) if names[0].is_some() => in_background(vm, timeout.0, move || addresses(&names, numbers))?,
+            Err(libc::EAI_NONAME) if names[0].is_some() => {
+                in_background(vm, timeout.0, move || addresses(&names, numbers))?
+            }
             found => found,
         };
         let row = |Found { address, numbers: [family, kind, protocol], canonical_name }| {
@@ -132,8 +144,14 @@ impl Lookups {
         // SAFETY: the names are C strings, and the entry is read before the next query.
         Ok(unsafe {
             match name {
-                Some(name) => vm.value(libc::getservbyname(name.as_ptr(), protocol.as_ptr()).as_ref().map(|entry| u16::from_be(entry.s_port as u16))),
-                None => libc::getservbyport(port, protocol.as_ptr()).as_ref().map(|entry| c_text(vm, entry.s_name)).into(),
+                Some(name) => vm.value(
+                    libc::getservbyname(name.as_ptr(), protocol.as_ptr())
+                        .as_ref()
+                        .map(|entry| u16::from_be(entry.s_port as u16)),
+                ),
+                None => {
+                    libc::getservbyport(port, protocol.as_ptr()).as_ref().map(|entry| c_text(vm, entry.s_name)).into()
+                }
             }
         })
     }
@@ -142,7 +160,10 @@ impl Lookups {
     fn socket_host_name(vm: &Vm) -> Result<Value> {
         let mut name = [0; 257];
         // SAFETY: the call leaves the last zero alone.
-        unsafe { super::demand(vm, check(libc::gethostname(name.as_mut_ptr(), 256)), "gethostname(3)").map(|_| c_text(vm, name.as_ptr())) }
+        unsafe {
+            super::demand(vm, check(libc::gethostname(name.as_mut_ptr(), 256)), "gethostname(3)")
+                .map(|_| c_text(vm, name.as_ptr()))
+        }
     }
 
     /// Each is its name, index, flags, address, mask, and the address for broadcasts or of the other end.
@@ -153,7 +174,8 @@ impl Lookups {
         unsafe {
             super::demand(vm, check(libc::getifaddrs(&mut list)), "getifaddrs(3)")?;
             let rows = std::iter::successors(list.as_ref(), |entry| entry.ifa_next.as_ref()).map(|entry| {
-                let [own, mask, other] = [entry.ifa_addr, entry.ifa_netmask, entry.ifa_ifu].map(|address| interface_address(vm, address));
+                let [own, mask, other] =
+                    [entry.ifa_addr, entry.ifa_netmask, entry.ifa_ifu].map(|address| interface_address(vm, address));
                 let index = vm.value(libc::if_nametoindex(entry.ifa_name));
                 Array::from_slice(vm, &[c_text(vm, entry.ifa_name), index, vm.value(entry.ifa_flags), own, mask, other])
             });
