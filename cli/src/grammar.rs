@@ -57,6 +57,7 @@ const OPTIONS: &[(&str, Takes, &str)] = &[
     ("max-heap", Value("SIZE"), "Raise NoMemoryError beyond this much live data, as in 512m or 2g"),
     ("backtrace-limit", Value("LEVELS"), "Show at most this many callers of an uncaught error"),
     ("stats", Nothing, "Print the VM's counters to standard error at exit"),
+    ("perf-map", Nothing, "Let Linux perf name compiled Ruby methods"),
     ("doctor", Nothing, "Check the JVM, the class path and the standard library"),
     ("version", Nothing, "Print the version"),
     ("help", Nothing, "Print this help"),

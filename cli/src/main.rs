@@ -12,6 +12,10 @@ use options::{Options, Query};
 use script::Script;
 use std::process::exit;
 
+/// The compilers and the libraries allocate much, in small pieces.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A script that neither names the constant nor loads other code can keep its variables in registers.
 fn may_reach_toplevel_binding(text: &[u8]) -> bool {
     let text = String::from_utf8_lossy(text);
@@ -93,6 +97,9 @@ fn main() {
     }
     if options.script_is_optional && options.lines.is_empty() && options.arguments.is_empty() {
         return;
+    }
+    if options.perf_map {
+        jacinth_jit::write_perf_map().unwrap_or_else(|error| fail(format!("cannot write the perf map: {error}")));
     }
     let script = Script::read(&mut options).unwrap_or_else(|reason| fail(reason));
     let host = Runtime::new().and_then(|runtime| Host::new(&runtime, move |vm| run(vm, &options, &script)));

@@ -57,6 +57,7 @@ pub struct Options {
     pub check_only: bool,
     pub gc_stress: bool,
     pub gc_verify: bool,
+    pub perf_map: bool,
     pub max_heap: Option<usize>,
     pub backtrace_limit: Option<i32>,
     /// From `-K`.
@@ -215,6 +216,7 @@ impl Options {
                 }
             }
             "gc-stress" => self.gc_stress = true,
+            "perf-map" => self.perf_map = true,
             "gc-verify" => self.gc_verify = true,
             "copyright" => self.query = Some(Query::Copyright),
             "stats" => self.stats = true,

@@ -176,8 +176,8 @@ fn waiting_for_a_trapped_signal_is_no_deadlock() {
 fn what_is_missing_is_named() {
     assert_fails(jacinth(&["absent.rb"]), 1, "No such file or directory -- absent.rb (LoadError)");
     assert_fails(jacinth(&["-r", "absent", "-e", "1"]), 1, "cannot load such file -- absent (LoadError)");
-    assert_fails(jacinth(&["--absent"]), 2, "--absent");
-    assert_fails(jacinth(&["--jit=maybe"]), 2, "eager");
+    assert_fails(jacinth(&["--absent"]), 1, "--absent");
+    assert_fails(jacinth(&["--jit=maybe"]), 1, "eager");
 }
 
 #[test]
@@ -227,7 +227,7 @@ fn settings_come_from_options_and_rubyopt() {
     assert_prints(run("--disable=gems,did_you_mean"), "[true, true]\n");
     assert_prints(run("-W0"), "[true, nil]\n");
     assert_fails(run("--disable-rubyopt"), 1, "uninitialized constant TEXT");
-    assert_fails(jacinth_with(&[("RUBYOPT", "-n")], &folder, &["-e", ""], ""), 2, "invalid switch in RUBYOPT: -n");
+    assert_fails(jacinth_with(&[("RUBYOPT", "-n")], &folder, &["-e", ""], ""), 1, "invalid switch in RUBYOPT: -n");
     let code = "puts $DEBUG, Warning[:deprecated], Encoding.default_external, Encoding.default_internal";
     let run = jacinth(&["-d", "-W:deprecated", "-E", "US-ASCII:UTF-8", "-e", code]);
     assert_prints(run, "true\ntrue\nUS-ASCII\nUTF-8\n");

@@ -79,6 +79,7 @@ pub struct Params {
 }
 
 impl Params {
+    #[inline]
     pub fn slots(&self) -> usize {
         self.names.len()
     }
@@ -135,6 +136,7 @@ pub struct CallShape {
 
 impl CallShape {
     /// Whether the number of arguments is only known when the call is made.
+    #[inline]
     pub fn is_spread(&self) -> bool {
         self.splat || self.keyword_splat
     }
@@ -236,6 +238,7 @@ impl Body {
     }
 
     /// Whether the body runs inside a Proc, which [`BLOCK`] then holds.
+    #[inline]
     pub fn is_closure(&self) -> bool {
         matches!(self.kind, BodyKind::Block | BodyKind::Eval)
     }

@@ -7,7 +7,9 @@
 use crate::ir::Rep;
 use crate::unit::{Guess, Unit};
 use jacinth_runtime::bytecode::Pc;
-use jacinth_runtime::{Array, Code, Counter, Data, Hash, InterpretedFrame, Jump, JumpKind, Result, Unwind, Value, Vm};
+use jacinth_runtime::{
+    Array, Code, Counter, Data, Hash, InterpretedFrame, Jump, JumpKind, Optimizer, Result, Unwind, Value, Vm,
+};
 
 #[derive(Clone, Copy)]
 pub enum Source {
@@ -47,6 +49,9 @@ pub struct Exit {
     /// The last frame's instruction has run too, and the code hands over its outcome.
     pub after_call: bool,
 }
+
+/// How often a draft is used between two looks at its successor.
+const DRAFT_PATIENCE: i64 = 4000;
 
 struct Restorer<'a> {
     vm: &'a Vm,
@@ -129,7 +134,13 @@ impl Restorer<'_> {
     }
 }
 
-fn blame(vm: &Vm, unit: &Unit, guess: &Guess) {
+fn blame(vm: &Vm, unit: Data<Unit>, guess: &Guess) {
+    if guess.reason == Guess::OUTGROWN {
+        let ask = |optimizer: &dyn Optimizer| optimizer.outgrown(vm, unit.validity.code, unit.at, unit.into());
+        let asks_again = vm.optimizer.get().is_some_and(|optimizer| ask(&**optimizer));
+        return unit.validity.uses_left.set(if asks_again { DRAFT_PATIENCE } else { i64::MAX });
+    }
+    vm.stats.count(Counter::Deoptimisations);
     vm.stats.count_reason("deoptimisations", guess.reason);
     guess.failures.update(|failures| failures.saturating_add(1));
     if guess.reason != Guess::INTERRUPT && guess.failures.get() >= unit.tolerance.get() && unit.validity.holds() {
@@ -163,15 +174,16 @@ pub unsafe extern "C" fn leave(
         {
             return Err(unwind);
         }
-        Some(Err(_)) => vm.stats.count_reason("deoptimisations", "handler"),
-        Some(Ok(_)) => vm.stats.count_reason("deoptimisations", "invalidated"),
-        None => blame(vm, &unit, &unit.guesses[detail as usize]),
+        Some(outcome) => {
+            vm.stats.count(Counter::Deoptimisations);
+            vm.stats.count_reason("deoptimisations", if outcome.is_ok() { "invalidated" } else { "handler" });
+        }
+        None => blame(vm, unit, &unit.guesses[detail as usize]),
     }
-    vm.stats.count(Counter::Deoptimisations);
     let restorer = Restorer { vm, exit, words, objects: Array::new(vm) };
     vm.without_collection(|| restorer.create_objects())?;
     // SAFETY: the interpreter passes its frame, tagged as a fixnum, and waits for the compiled code to return.
-    let interpreted = unit.is_loop.then(|| unsafe { &*((block & !1) as *const InterpretedFrame) });
+    let interpreted = unit.at.is_some().then(|| unsafe { &*((block & !1) as *const InterpretedFrame) });
     let result = restorer.finish(&exit.frames, outcome, interpreted);
     // The machine code that called this must outlive it.
     std::hint::black_box(unit);

@@ -146,6 +146,8 @@ pub enum Op {
     CheckResult(ExitId),
     /// Leaves if the thread's attention is wanted.
     Poll(Bailout),
+    /// Counts one use of a draft, and leaves if it was the last.
+    Count(Bailout),
 }
 
 impl Op {
@@ -163,13 +165,16 @@ impl Op {
                 | Guard(_)
                 | CheckResult(_)
                 | Poll(_)
+                | Count(_)
                 | UnboxFloat(Some(_))
         )
     }
 
     pub fn exit(self) -> Option<ExitId> {
         match self {
-            Op::Guard(bailout) | Op::Poll(bailout) | Op::UnboxFloat(Some(bailout)) => Some(bailout.exit),
+            Op::Guard(bailout) | Op::Poll(bailout) | Op::Count(bailout) | Op::UnboxFloat(Some(bailout)) => {
+                Some(bailout.exit)
+            }
             Op::CheckResult(exit) => Some(exit),
             _ => None,
         }
@@ -208,6 +213,8 @@ pub struct Graph {
     pub blocks: Vec<Block>,
     /// The values that each exit hands over.
     pub exits: Vec<Vec<Val>>,
+    /// Some inlining was put off. Otherwise there is nothing to wait for, and so nothing to count.
+    pub is_draft: bool,
 }
 
 impl std::ops::Index<Val> for Graph {
@@ -243,7 +250,8 @@ impl Graph {
     pub fn remove_dead_code(&mut self) {
         let (mut wanted, mut sources) = (Vec::new(), vec![Vec::new(); self.nodes.len()]);
         for block in self.order().into_iter().map(|block| &self.blocks[block.index()]) {
-            wanted.extend(block.nodes.iter().filter(|&&val| !self[val].op.is_removable()));
+            let is_needed = |op: Op| !op.is_removable() && (self.is_draft || !matches!(op, Op::Count(_)));
+            wanted.extend(block.nodes.iter().filter(|&&val| is_needed(self[val].op)));
             match &block.end {
                 End::Jump(target, args) => {
                     self.blocks[target.index()]

@@ -13,7 +13,15 @@ fn graph(source: &str, warm_up: &str) -> Graph {
         vm.run_source(source.as_bytes(), &CompileOptions::default()).unwrap();
         vm.thresholds.set((50, 50));
         let code = vm.find_method(vm.class(Builtin::Object), "f").and_then(|method| method.code()).unwrap();
-        sender.send(vm.without_collection(|| crate::build::build(vm, code, None, &[], false)).unwrap().0).unwrap();
+        sender
+            .send(
+                vm.without_collection(|| {
+                    crate::build::build(vm, crate::build::Request { code, at: None, is_draft: false, is_fickle: false })
+                })
+                .unwrap()
+                .0,
+            )
+            .unwrap();
     });
     host.unwrap().run();
     graph.recv().unwrap()

@@ -4,7 +4,7 @@ use crate::backend::{Job, Machine};
 use crate::exit::Exit;
 use crate::ir::Graph;
 use jacinth_runtime::bytecode::Pc;
-use jacinth_runtime::{CallPoint, Code, Data, Trace, Tracer, Validity, Value};
+use jacinth_runtime::{CallPoint, Code, Data, Place, Trace, Tracer, Validity, Value, Vm, locations_of};
 use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::{Arc, OnceLock};
@@ -20,13 +20,16 @@ pub struct Guess {
 impl Guess {
     /// The reason of an exit that is nobody's fault.
     pub const INTERRUPT: &'static str = "interrupt";
+    /// The reason of a draft's exit when it has been used enough.
+    pub const OUTGROWN: &'static str = "outgrown";
     /// The reason of an exit at code that had never run.
     pub const UNREACHED: &'static str = "unreached";
 }
 
 pub struct Unit {
     pub validity: Rc<Validity>,
-    pub is_loop: bool,
+    /// The loop at which it is entered.
+    pub at: Option<Pc>,
     pub roots: Vec<Value>,
     pub exits: Vec<Exit>,
     pub guesses: Vec<Guess>,
@@ -50,13 +53,15 @@ impl Trace for Unit {
 }
 
 impl Unit {
-    pub fn job(unit: Data<Unit>, graph: Graph) -> Job {
+    pub fn job(vm: &Vm, unit: Data<Unit>, graph: Graph) -> Job {
+        let name = || locations_of(vm, &[Place::Ruby(unit.validity.code, unit.at.unwrap_or(0))])[0].to_string();
         Job {
+            name: crate::backend::has_perf_map().then(name),
             graph,
             unit: unit.value().bits(),
             validity: unit.validity.mask.as_ptr() as usize,
             first_point: Rc::as_ptr(&unit.points[0]) as usize,
-            is_loop: unit.is_loop,
+            is_loop: unit.at.is_some(),
             result: Arc::downgrade(&unit.machine),
         }
     }

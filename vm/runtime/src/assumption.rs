@@ -21,13 +21,15 @@ pub struct Validity {
     /// All ones while valid, else zero. Compiled code ands each call's result with it, so that one branch catches both
     /// an error and an invalidation.
     pub mask: Cell<u64>,
+    /// A draft counts its calls and iterations down here.
+    pub uses_left: Cell<i64>,
     /// Whoever holds the `Validity` keeps this alive.
-    code: Code,
+    pub code: Code,
 }
 
 impl Validity {
     pub fn new(code: Code) -> Rc<Validity> {
-        Rc::new(Validity { mask: Cell::new(u64::MAX), code })
+        Rc::new(Validity { mask: Cell::new(u64::MAX), uses_left: Cell::new(0), code })
     }
 
     pub fn holds(&self) -> bool {

@@ -167,6 +167,8 @@ pub struct CodeData {
     /// Where compiled code has guessed wrong, once for each time.
     pub failures: RefCell<Vec<Pc>>,
     pub compilations: Cell<u32>,
+    /// The code is hot enough to be compiled in full.
+    pub outgrew_draft: Cell<bool>,
 }
 
 pub type Code = Data<CodeData>;
@@ -229,6 +231,7 @@ impl Code {
             compiled: RefCell::default(),
             failures: RefCell::default(),
             compilations: Cell::new(0),
+            outgrew_draft: Cell::new(false),
         };
         Data::internal(vm, code)
     }
@@ -364,9 +367,8 @@ impl Code {
     pub(crate) fn forget_invalid(self, vm: &Vm) {
         let mut compiled = self.compiled.borrow_mut();
         compiled.retain(|compiled| compiled.validity.holds());
-        if !compiled.iter().any(|compiled| compiled.at.is_none()) {
-            self.entry.set(crate::interpreter::enter);
-        }
+        let entry = compiled.iter().filter(|compiled| compiled.at.is_none()).find_map(|compiled| compiled.entry);
+        self.entry.set(entry.unwrap_or(crate::interpreter::enter));
         let (calls, loops) = vm.thresholds.get();
         self.calls_left.set(calls);
         self.loops_left.set(loops);

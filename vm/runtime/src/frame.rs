@@ -26,9 +26,18 @@ pub struct InterpretedFrame {
     pub(crate) registers: *mut Value,
     /// Set by compiled code that was entered at a loop, and has handed the frame back.
     pub(crate) handed_back: Cell<Option<crate::Resumption>>,
+    /// The count of iterations has run out in this very frame.
+    pub(crate) has_looped: Cell<bool>,
 }
 
 impl InterpretedFrame {
+    /// A frame on top of `vm`'s, at the start of `code`. The caller links it in.
+    #[inline(always)]
+    pub(crate) fn new(vm: &Vm, code: Code, registers: *mut Value) -> InterpretedFrame {
+        let frame = Frame { previous: vm.frame.get(), place: Cell::new(code.body().code.as_ptr() as usize) };
+        InterpretedFrame { frame, code, registers, handed_back: Cell::new(None), has_looped: Cell::new(false) }
+    }
+
     pub(crate) fn pc(&self) -> Pc {
         ((self.frame.place.get() - self.code.body().code.as_ptr() as usize) / size_of::<Instr>()) as Pc
     }

@@ -27,9 +27,13 @@ pub trait Extension: Any {
 
 /// The optimising compiler, as the interpreter sees it.
 pub trait Optimizer {
-    /// Says that `code` has been called often, or has often passed the loop `at` in a frame with these `registers`.
-    /// Gives machine code to go on in, once there is some. Resets the counter that ran out.
-    fn hot(&self, vm: &Vm, code: Code, at: Option<Pc>, registers: &[Option<Value>]) -> Option<Entry>;
+    /// Says that `code` has been called often, or has often passed the loop `at`. Gives machine code to go on in, once
+    /// there is some. Resets the counter that ran out.
+    fn hot(&self, vm: &Vm, code: Code, at: Option<Pc>) -> Option<Entry>;
+
+    /// Says that the unit `draft`, which is that of `code` from `at`, has run for long enough to deserve a better one.
+    /// The answer is whether to say so again later.
+    fn outgrown(&self, vm: &Vm, code: Code, at: Option<Pc>, draft: Value) -> bool;
 
     /// Finishes what is under way, and ends any thread of its own until there is more to do.
     fn rest(&self);
@@ -59,8 +63,10 @@ pub struct Runtime {
     pub(crate) classes: Classes,
     pub(crate) lookups: Lookups,
     pub(crate) globals: Globals,
-    /// Covers which modules are whose ancestors.
+    /// Covers which modules are whose ancestors. A fact about one module must depend on its `ancestry` too.
     pub hierarchy: Assumption,
+    /// Counts the changes to ancestors that others may have inherited.
+    pub(crate) shared_ancestry: Cell<u32>,
     /// A bit for each operator that the interpreter may no longer answer on the spot.
     pub(crate) redefined_operators: Cell<u32>,
     pub(crate) warnings: crate::warning::Categories,
@@ -72,7 +78,7 @@ pub struct Runtime {
     booted: Cell<bool>,
     extensions: RefCell<Vec<Rc<dyn Extension>>>,
     pub core_hooks: OnceCell<CoreHooks>,
-    pub(crate) optimizer: OnceCell<Box<dyn Optimizer>>,
+    pub optimizer: OnceCell<Box<dyn Optimizer>>,
     /// How many calls, and how many iterations, make code hot.
     pub thresholds: Cell<(u32, u32)>,
     /// Each belongs to a thread that has started and not ended.
@@ -113,6 +119,7 @@ impl Runtime {
             lookups: Lookups::new(),
             globals: Globals::default(),
             hierarchy: Assumption::default(),
+            shared_ancestry: Cell::new(0),
             redefined_operators: Cell::new(0),
             warnings: <_>::default(),
             has_refinements: Cell::new(false),

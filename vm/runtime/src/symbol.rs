@@ -15,6 +15,8 @@ pub(crate) struct Interned {
     pub method: Assumption,
     /// What looking this name up as a constant gives, from any scope.
     pub constant: OnceCell<Box<Assumption>>,
+    /// Some refinement has had a method of this name.
+    pub is_refined: Cell<bool>,
 }
 
 const CHUNK: usize = 512;
@@ -61,8 +63,13 @@ impl Symbols {
         if by_name.len().is_multiple_of(CHUNK) {
             chunks.push(Vec::with_capacity(CHUNK));
         }
-        let entry =
-            Interned { bytes: bytes.into(), encoding, method: Assumption::default(), constant: OnceCell::new() };
+        let entry = Interned {
+            bytes: bytes.into(),
+            encoding,
+            method: Assumption::default(),
+            constant: OnceCell::new(),
+            is_refined: Cell::new(false),
+        };
         by_name.insert((extend(&entry.bytes), encoding), symbol);
         chunks[symbol.0 as usize / CHUNK].push(entry);
         symbol

@@ -10,7 +10,7 @@ use cranelift_codegen::ir::{
 };
 use cranelift_codegen::isa::CallConv;
 use cranelift_frontend::FunctionBuilder;
-use jacinth_runtime::{ClassKey, CompiledFrame, FloatCell, Frame, Header, Value, Vm};
+use jacinth_runtime::{ClassKey, CompiledFrame, FloatCell, Frame, Header, Validity, Value, Vm};
 use std::mem::offset_of;
 
 const FLAGS: MemFlagsData = MemFlagsData::trusted();
@@ -335,6 +335,14 @@ impl Lowering<'_, '_> {
             Op::Poll(bailout) => {
                 let has_stack = self.has_stack();
                 self.guard(has_stack, bailout);
+            }
+            Op::Count(bailout) => {
+                let (address, offset) = (self.word(self.job.validity as u64), offset_of!(Validity, uses_left) as i32);
+                let before = self.b.ins().load(I64, FLAGS, address, offset);
+                let left = self.b.ins().iadd_imm_s(before, -1);
+                self.b.ins().store(FLAGS, left, address, offset);
+                let has_more = self.b.ins().icmp_imm_s(IntCC::SignedGreaterThan, left, 0);
+                self.guard(has_more, bailout);
             }
             Op::CheckResult(exit) => {
                 let address = self.word(self.job.validity as u64);

@@ -11,6 +11,8 @@ use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::Module;
 use jacinth_runtime::Entry;
 use std::cell::RefCell;
+use std::fs::File;
+use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock, Weak};
@@ -18,6 +20,8 @@ use std::thread::JoinHandle;
 
 pub struct Job {
     pub graph: Graph,
+    /// For the perf map.
+    pub name: Option<String>,
     /// The addresses of the unit, of its validity mask, and of its first call point.
     pub unit: u64,
     pub validity: usize,
@@ -30,6 +34,19 @@ pub struct Job {
 struct Text {
     module: Option<JITModule>,
     address: usize,
+    len: usize,
+}
+
+static PERF_MAP: OnceLock<File> = OnceLock::new();
+
+pub fn open_perf_map() -> std::io::Result<()> {
+    let map = File::create_new(format!("/tmp/perf-{}.map", std::process::id()))?;
+    PERF_MAP.get_or_init(|| map);
+    Ok(())
+}
+
+pub fn has_perf_map() -> bool {
+    PERF_MAP.get().is_some()
 }
 
 // SAFETY: a finished module is only ever dropped, which any thread may do.
@@ -71,11 +88,27 @@ fn assemble(
     let id = module.declare_anonymous_function(&context.func.signature).map_err(|error| error.to_string())?;
     module.define_function(id, &mut context).map_err(|error| format!("{error:?}"))?;
     module.finalize_definitions().map_err(|error| error.to_string())?;
-    Ok(Text { address: module.get_finalized_function(id) as usize, module: Some(module) })
+    let len = context.compiled_code().map_or(0, |code| code.code_buffer().len());
+    Ok(Text { address: module.get_finalized_function(id) as usize, len, module: Some(module) })
+}
+
+fn target(optimisation: &str) -> Result<OwnedTargetIsa, String> {
+    let mut flags = settings::builder();
+    let verify = if cfg!(debug_assertions) { "true" } else { "false" };
+    let choices = [
+        ("opt_level", optimisation),
+        ("enable_verifier", verify),
+        ("unwind_info", "false"),
+        ("stack_switch_model", "basic"),
+    ];
+    choices.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
+    cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
 }
 
 struct Generator {
     isa: OwnedTargetIsa,
+    /// Skips Cranelift's own optimiser, which takes half of its time.
+    draft_isa: OwnedTargetIsa,
     /// Takes the address of a function and its three arguments, and leaves the result there. It saves every register,
     /// so that a seldom taken call costs the code around it no spills.
     trampoline: Arc<Text>,
@@ -83,17 +116,7 @@ struct Generator {
 
 impl Generator {
     fn new() -> Result<Generator, String> {
-        let mut flags = settings::builder();
-        let verify = if cfg!(debug_assertions) { "true" } else { "false" };
-        let choices = [
-            ("opt_level", "speed"),
-            ("enable_verifier", verify),
-            ("unwind_info", "false"),
-            ("stack_switch_model", "basic"),
-        ];
-        choices.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
-        let isa =
-            cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())?;
+        let (isa, draft_isa) = (target("speed")?, target("none")?);
         let trampoline = assemble(&isa, signature(1, CallConv::PreserveAll), |builder| {
             let block = builder.create_block();
             builder.append_block_params_for_function_params(block);
@@ -107,14 +130,19 @@ impl Generator {
             builder.ins().store(MemFlagsData::trusted(), result, area, 0);
             builder.ins().return_(&[]);
         })?;
-        Ok(Generator { isa, trampoline: Arc::new(trampoline) })
+        Ok(Generator { isa, draft_isa, trampoline: Arc::new(trampoline) })
     }
 
     fn generate(&self, job: &Job) -> Result<Machine, String> {
         let convention = self.isa.default_call_conv();
-        let text = assemble(&self.isa, signature(5, convention), |builder| {
+        let isa = if job.graph.is_draft { &self.draft_isa } else { &self.isa };
+        let text = assemble(isa, signature(5, convention), |builder| {
             lower::lower(builder, job, convention, self.trampoline.address)
         })?;
+        if let Some((mut map, name)) = PERF_MAP.get().zip(job.name.as_ref()) {
+            let line = format!("{:x} {:x} {}\n", text.address, text.len, name.replace('\n', " "));
+            map.write_all(line.as_bytes()).map_err(|error| error.to_string())?;
+        }
         // SAFETY: the function was built with the signature of an `Entry`.
         let entry = unsafe { std::mem::transmute::<usize, Entry>(text.address) };
         Ok(Machine { entry, _text: text, _trampoline: self.trampoline.clone() })
@@ -153,7 +181,14 @@ fn start_thread() -> Option<(Sender<Job>, JoinHandle<()>)> {
     let (sender, jobs) = channel::<Job>();
     let work = move || {
         let generator = Generator::new();
-        for job in jobs {
+        let mut waiting: Vec<Job> = Vec::new();
+        // The smallest first, so that one large unit does not keep many others in the interpreter.
+        let next = || {
+            waiting.extend(jobs.try_iter());
+            let smallest = (0..waiting.len()).min_by_key(|&index| waiting[index].graph.nodes.len());
+            smallest.map(|index| waiting.remove(index)).or_else(|| jobs.recv().ok())
+        };
+        for job in std::iter::from_fn(next) {
             let Some(result) = job.result.upgrade() else { continue };
             let generate = AssertUnwindSafe(|| generator.as_ref().map_err(String::clone)?.generate(&job));
             let machine = result.get_or_init(|| catch_unwind(generate).unwrap_or_else(|_| Err("it panicked".into())));

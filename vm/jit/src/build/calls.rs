@@ -18,6 +18,7 @@ const SMALL: usize = 110;
 const WITH_BLOCK: usize = 500;
 /// The most bytecode that one unit inlines; blocks may go on to twice that.
 const BUDGET: usize = 1100;
+const DRAFT_BUDGET: usize = 160;
 const MAX_DEPTH: usize = 14;
 const MAX_TARGETS: usize = 5;
 
@@ -57,7 +58,7 @@ impl<'a> Builder<'a> {
     /// The site's registers, with the splats of virtual objects spelt out. `None` where their number is unknown.
     pub(super) fn arguments(&mut self, site: Site<'a>, receiver: Val) -> Option<Call> {
         let shape = site.cache.shape();
-        let (mut args, mut keywords) = (self.span(shape.args), site.cache.keywords(self.vm, self.code()));
+        let (mut args, mut keywords) = (self.span(shape.args), site.cache.keywords(self.vm, self.code()).to_vec());
         if shape.keyword_splat {
             let items = self.contents(args.pop()?, Template::Hash)?;
             keywords = items.iter().step_by(2).map(|&key| self.as_value(key)).collect::<Option<_>>()?;
@@ -319,7 +320,7 @@ impl<'a> Builder<'a> {
         Some(self.call_function(entry, &[callee, this, params, block]))
     }
 
-    fn should_inline(&self, code: Code, call: &Call, block: Val) -> bool {
+    fn should_inline(&mut self, code: Code, call: &Call, block: Val) -> bool {
         let body = code.body();
         let has_known_block = self.fact(block).kind == Some(Kind::Proc)
             && (self.virtual_header(block).is_some() || self.as_value(block).is_some());
@@ -336,11 +337,16 @@ impl<'a> Builder<'a> {
             1 | 2 => (TINY * 2, BUDGET / 6),
             _ => (0, 0),
         };
-        code.has_run()
+        let is_worth_it = code.has_run()
             && super::is_compilable(body)
             && !body.code.iter().any(|instr| matches!(instr, Instr::DefineMethod { .. } | Instr::RunBody { .. }))
             && body.code.len() <= limit
             && self.inlined + body.code.len() <= budget
-            && self.state.frames.len() < MAX_DEPTH
+            && self.state.frames.len() < MAX_DEPTH;
+        let is_iteration = has_known_block && (code.program.is_core || body.is_closure());
+        let suits_draft = body.code.len() <= if is_iteration { SMALL } else { TINY } && self.inlined < DRAFT_BUDGET;
+        let is_put_off = is_worth_it && self.request.is_draft && !suits_draft;
+        self.graph.is_draft |= is_put_off;
+        is_worth_it && !is_put_off
     }
 }

@@ -113,6 +113,14 @@ impl Builder<'_> {
         self.value(Value::NIL)
     }
 
+    /// A draft's count of its calls and iterations.
+    pub(super) fn count_use(&mut self) {
+        if self.request.is_draft {
+            let bailout = self.bailout(Guess::OUTGROWN);
+            self.emit(Op::Count(bailout), Rep::Nothing, &[]);
+        }
+    }
+
     pub(super) fn leave_at_random(&mut self) {
         let stays = self.call_leaf(helper!(nearly_always), &[], Rep::Raw);
         let stays = self.compare_with(Cond::Ne, stays, 0);

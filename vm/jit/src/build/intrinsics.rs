@@ -155,7 +155,9 @@ impl<'a> Builder<'a> {
         if let Some(class) = self.fact(object).key.and_then(|key| vm.class_with_id(key.id())) {
             let answer = class.inherits(vm, module);
             self.roots.push(class.value());
-            self.depend(&vm.hierarchy, move |vm| class.inherits(vm, module) == answer);
+            for assumption in [&vm.hierarchy, &class.data().ancestry] {
+                self.depend(assumption, move |vm| class.inherits(vm, module) == answer);
+            }
             return self.boolean(answer);
         }
         let kinds = [

@@ -160,6 +160,7 @@ impl Builder<'_> {
         self.activation().headers.insert(pc, header);
         let bailout = self.bailout(Guess::INTERRUPT);
         self.emit(Op::Poll(bailout), Rep::Nothing, &[]);
+        self.count_use();
     }
 
     /// Ends the current block with a jump back to `pc`.

@@ -71,7 +71,7 @@ impl Builder<'_> {
 
     /// Allocates the virtual objects on which the edges disagree, until they agree on all the rest.
     fn reconcile(&mut self, edges: &mut [Edge]) {
-        loop {
+        while edges.iter().any(|edge| !edge.state.objects.is_empty()) {
             let agree = |slot: Slot| {
                 let layout = |edge: &Edge| {
                     let val = edge.state.get(slot)?;
@@ -146,7 +146,7 @@ impl Builder<'_> {
 fn keep_common(merged: &mut State, other: &State) {
     merged.facts.retain_mut(|(val, fact)| other.fact(*val).map(|theirs| *fact = fact.common(theirs)).is_some());
     merged.memory.retain(|known| other.memory.contains(known));
-    merged.allocated.retain(|pair| other.allocated.contains(pair));
+    merged.allocated.retain(|&(object, real)| other.resolve(object) == real);
     merged.objects.retain(|(val, _)| other.object(*val).is_some());
     merged.exit = merged.exit.filter(|&exit| other.exit == Some(exit));
 }

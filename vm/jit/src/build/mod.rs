@@ -78,7 +78,7 @@ struct Builder<'a> {
     inlined: usize,
     /// Counts what the current instruction has inlined or created, to tell those apart.
     serial: u32,
-    is_fickle: bool,
+    request: Request,
     hints: &'a mut Hints,
     liveness: &'a mut FastMap<*const Body, Rc<Liveness>>,
     roots: Vec<Value>,
@@ -92,15 +92,19 @@ fn is_compilable(body: &Body) -> bool {
     !body.flags.needs_frame && body.code.len() <= MAX_BYTECODE && body.registers <= 500
 }
 
-/// Compiles `code` from its start, or from the loop `at`. The error is the reason for giving up. Code that `is_fickle`
-/// may leave for the interpreter before any instruction.
-pub fn build(
-    vm: &Vm,
-    code: Code,
-    at: Option<Pc>,
-    registers: &[Option<Value>],
-    is_fickle: bool,
-) -> Result<(Graph, Data<Unit>), &'static str> {
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub code: Code,
+    /// The loop to enter at; `None` for the code's start.
+    pub at: Option<Pc>,
+    pub is_draft: bool,
+    /// The code may leave for the interpreter before any instruction.
+    pub is_fickle: bool,
+}
+
+/// The error is the reason for giving up.
+pub fn build(vm: &Vm, request: Request) -> Result<(Graph, Data<Unit>), &'static str> {
+    let Request { code, at, .. } = request;
     let defines =
         || code.body().code.iter().any(|instr| matches!(instr, Instr::DefineMethod { .. } | Instr::RunBody { .. }));
     if !is_compilable(code.body()) || (at.is_none() && defines()) {
@@ -108,17 +112,22 @@ pub fn build(
     }
     let (mut hints, mut liveness) = (Hints::default(), FastMap::default());
     for _ in 0..MAX_PASSES {
-        let mut builder = Builder { is_fickle, ..Builder::new(vm, &mut hints, &mut liveness) };
-        builder.root(code, at, registers);
+        let mut builder = Builder::new(vm, request, &mut hints, &mut liveness);
+        builder.root(code, at);
         if !std::mem::take(&mut builder.hints.changed) {
-            return Ok(builder.finish(code, at.is_some()));
+            return Ok(builder.finish());
         }
     }
     Err("unstable_loops")
 }
 
 impl<'a> Builder<'a> {
-    fn new(vm: &'a Vm, hints: &'a mut Hints, liveness: &'a mut FastMap<*const Body, Rc<Liveness>>) -> Self {
+    fn new(
+        vm: &'a Vm,
+        request: Request,
+        hints: &'a mut Hints,
+        liveness: &'a mut FastMap<*const Body, Rc<Liveness>>,
+    ) -> Self {
         Builder {
             vm,
             graph: Graph { blocks: vec![Block::default()], ..Graph::default() },
@@ -132,7 +141,7 @@ impl<'a> Builder<'a> {
             writes: Vec::new(),
             inlined: 0,
             serial: 0,
-            is_fickle: false,
+            request,
             hints,
             liveness,
             roots: Vec::new(),
@@ -143,7 +152,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn root(&mut self, code: Code, at: Option<Pc>, values: &[Option<Value>]) {
+    fn root(&mut self, code: Code, at: Option<Pc>) {
         self.call_point(Vec::new());
         let [this, params, block] = [(2, Rep::Tagged), (3, Rep::Raw), (4, Rep::Tagged)]
             .map(|(index, rep)| self.node(Op::Argument(index), rep, &[]));
@@ -155,8 +164,9 @@ impl<'a> Builder<'a> {
                 self.new_frame(code, this, block, &params)
             }
             Some(pc) => {
-                let registers =
-                    values.iter().enumerate().map(|(index, value)| value.map(|_| load(self, index))).collect();
+                let liveness = self.liveness(code);
+                let live = |reg: Reg| liveness.before(pc).contains(reg).then(|| load(self, reg.into()));
+                let registers = (0..code.body().registers).map(live).collect();
                 Frame { code, pc, registers, result: None }
             }
         };
@@ -183,14 +193,15 @@ impl<'a> Builder<'a> {
         Frame { code, pc: 0, registers, result: None }
     }
 
-    fn finish(mut self, code: Code, is_loop: bool) -> (Graph, Data<Unit>) {
+    fn finish(mut self) -> (Graph, Data<Unit>) {
+        let Request { code, at, .. } = self.request;
         self.graph.remove_dead_code();
         let validity = Validity::new(code);
         self.dependencies.into_iter().for_each(|(assumption, fact)| assumption.depend(&validity, fact));
         let Builder { vm, graph, roots, exits, guesses, points, .. } = self;
         let unit = Data::internal(
             vm,
-            Unit { validity, is_loop, roots, exits, guesses, points, tolerance: 0.into(), machine: <_>::default() },
+            Unit { validity, at, roots, exits, guesses, points, tolerance: 0.into(), machine: <_>::default() },
         );
         unit.points.iter().for_each(|point| point.unit.set(unit.into()));
         (graph, unit)
@@ -219,7 +230,10 @@ impl<'a> Builder<'a> {
             while self.is_live {
                 self.frame_mut().pc = pc;
                 self.serial = 0;
-                if self.is_fickle {
+                if pc == 0 && self.state.frames.len() == 1 {
+                    self.count_use();
+                }
+                if self.request.is_fickle {
                     self.leave_at_random();
                 }
                 self.instruction(pc);

@@ -116,7 +116,7 @@ impl Builder<'_> {
                 object
             }
         };
-        self.state.allocated.push((val, real));
+        self.state.note_allocation(val, real);
         real
     }
 

@@ -72,8 +72,9 @@ pub struct State {
     pub frames: Vec<Frame>,
     /// The value that an instruction's branches are about to deliver.
     pub result: Option<Val>,
+    /// In the order of their values.
     pub objects: Vec<(Val, Object)>,
-    /// Virtual objects that have been allocated after all.
+    /// Virtual objects that have been allocated after all, in the same order.
     pub allocated: Vec<(Val, Val)>,
     pub facts: Vec<(Val, Fact)>,
     pub memory: Vec<Known>,
@@ -100,17 +101,25 @@ pub struct Edge {
 /// Older knowledge is dropped beyond this, which keeps states cheap to copy.
 const MAX_KNOWN: usize = 80;
 
+fn position<T>(sorted: &[(Val, T)], val: Val) -> Result<usize, usize> {
+    sorted.binary_search_by_key(&val, |&(known, _)| known)
+}
+
 impl State {
     pub fn resolve(&self, val: Val) -> Val {
-        self.allocated.iter().find(|(object, _)| *object == val).map_or(val, |&(_, real)| real)
+        position(&self.allocated, val).map_or(val, |index| self.allocated[index].1)
+    }
+
+    pub fn note_allocation(&mut self, object: Val, real: Val) {
+        self.allocated.insert(position(&self.allocated, object).unwrap_or_else(|index| index), (object, real));
     }
 
     pub fn object(&self, val: Val) -> Option<&Object> {
-        self.objects.iter().find(|(known, _)| *known == val).map(|(_, object)| object)
+        position(&self.objects, val).ok().map(|index| &self.objects[index].1)
     }
 
     pub fn object_mut(&mut self, val: Val) -> Option<&mut Object> {
-        self.objects.iter_mut().find(|(known, _)| *known == val).map(|(_, object)| object)
+        position(&self.objects, val).ok().map(|index| &mut self.objects[index].1)
     }
 
     pub fn fact(&self, val: Val) -> Option<Fact> {
@@ -177,6 +186,9 @@ impl State {
 
     /// Drops the virtual objects that nothing refers to.
     pub fn sweep(&mut self) {
+        if self.objects.is_empty() {
+            return;
+        }
         let reached: Vec<_> = self.slots().into_iter().filter_map(|slot| self.get(slot)).collect();
         self.objects.retain(|(val, _)| reached.contains(val));
     }

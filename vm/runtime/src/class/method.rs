@@ -1,11 +1,10 @@
-//! Method tables and method lookup.
+//! Method tables.
 
-use crate::bytecode::{Instr, Operator};
+use crate::bytecode::Instr;
 use crate::{
     Args, Builtin, Code, Data, Intrinsic, IvarCache, Linked, Module, Name, NativeMethod, Placement, Proc, Result,
     Symbol, Trace, Tracer, Value, Vm,
 };
-use std::cell::Cell;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -100,9 +99,9 @@ impl MethodData {
         }
     }
 
-    pub(crate) fn assigned_ivars(&self, vm: &Vm, names: &mut Vec<Box<[u8]>>) {
+    pub(crate) fn assigned_ivars(&self, vm: &Vm, names: &mut Vec<Symbol>) {
         if let MethodBody::Writer(cache) = &self.body {
-            names.push(cache.name.bytes(vm).into());
+            names.push(cache.name);
         }
         // Decoding every core method of Enumerable for each class that includes it would be a waste.
         let Some(code) = self.code().filter(|code| !code.program.is_core || self.owner.is_class()) else { return };
@@ -111,7 +110,7 @@ impl MethodData {
             bodies.extend(body.children.iter().map(|&child| code.program.body(child)));
             for instr in &body.code {
                 if let Instr::SetIvar { site, .. } = *instr {
-                    names.push(body.ivars[site as usize].clone());
+                    names.push(vm.intern_bytes(&body.ivars[site as usize], code.encoding()));
                 }
             }
         }
@@ -128,6 +127,7 @@ impl Module {
     pub fn insert_method(self, vm: &Vm, entry: MethodData) -> Method {
         let method = Data::internal(vm, entry);
         self.methods.borrow_mut().insert(method.name, method);
+        self.assigned_ivars.take();
         self.barrier(vm);
         vm.method_changed(self, method.name);
         method
@@ -248,101 +248,6 @@ impl Module {
                     }
                 }
             }
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-struct Lookup {
-    /// The class's number and the name.
-    key: u64,
-    version: u32,
-    /// Not traced: the entry cannot leave its table without a change of version.
-    method: Option<Method>,
-}
-
-const LOOKUPS: usize = 4096;
-
-/// The shared table behind all call sites. It caches absence too.
-pub(crate) struct Lookups(Box<[Cell<Lookup>; LOOKUPS]>);
-
-impl Lookups {
-    pub fn new() -> Lookups {
-        // SAFETY: zeroes are a valid `Lookup`, whose key matches nothing.
-        Lookups(unsafe { Box::new_zeroed().assume_init() })
-    }
-}
-
-fn first_definition(vm: &Vm, ancestors: &[Module], name: Symbol) -> Option<Method> {
-    let (at, method) = ancestors.iter().enumerate().find_map(|(at, module)| Some((at, module.own_method(name)?)))?;
-    let Some(copied) = method.inherited else {
-        return (!matches!(method.body, MethodBody::Undefined)).then_some(method);
-    };
-    let current = first_definition(vm, &ancestors[at + 1..], name)?;
-    if Value::from(current) == copied.into() {
-        return Some(method);
-    }
-    // What changed the inherited method has changed the name's version too, so nothing remembers the stale copy.
-    let (owner, visibility) = (ancestors[at], method.visibility);
-    let fresh = Data::internal(vm, MethodData { owner, visibility, inherited: Some(current), ..(*current).clone() });
-    owner.methods.borrow_mut().insert(name, fresh);
-    owner.barrier(vm);
-    Some(fresh)
-}
-
-impl Vm {
-    /// The method that instances of `class` answer `name` with, whatever its visibility.
-    #[inline]
-    pub fn find_method(&self, class: Module, name: impl Name) -> Option<Method> {
-        let name = name.symbol(self);
-        let (key, version) =
-            (u64::from(class.id + 1) << 32 | u64::from(name.0), name.method_assumption(self).version());
-        let slot = &self.lookups.0[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LOOKUPS.ilog2())) as usize];
-        if slot.get().key != key || slot.get().version != version {
-            slot.set(Lookup { key, version, method: first_definition(self, &class.ancestors(self), name) });
-        }
-        slot.get().method
-    }
-
-    /// The method that `super` reaches from `owner`'s, for instances of `class`.
-    pub fn find_super_method(&self, class: Module, owner: Module, name: Symbol) -> Option<Method> {
-        let ancestors = class.ancestors(self);
-        first_definition(
-            self,
-            &ancestors[ancestors.iter().rposition(|&module| module == owner).map_or(0, |at| at + 1)..],
-            name,
-        )
-    }
-
-    pub(crate) fn method_changed(&self, module: Module, name: Symbol) {
-        name.method_assumption(self).changed(self);
-        if let Some(operator) = self.is_booted().then(|| Operator::from_name(name.bytes(self))).flatten() {
-            self.review_operator(module, name, operator);
-        }
-    }
-
-    /// Stops the interpreter from answering `operator` on the spot if that would no longer be right.
-    fn review_operator(&self, changed: Module, name: Symbol, operator: Operator) {
-        use Builtin::{Array, Float, Integer, NilClass};
-        let classes: &[Builtin] = match operator {
-            Operator::Index => &[Array],
-            Operator::Eq | Operator::Ne => &[Integer, Float, Builtin::Symbol, NilClass],
-            _ => &[Integer, Float],
-        };
-        let is_original = |method: Method| {
-            let is_own_alias =
-                matches!(method.body, MethodBody::Native(native) if native.aliases.contains(&&*name.text(self)));
-            method.is_builtin()
-                && method.visibility == Visibility::Public
-                && (method.original_name == name || is_own_alias)
-        };
-        let is_intact = |class: Module| match changed.refined(self) {
-            Some(target) => !class.inherits(self, target),
-            None => !class.inherits(self, changed) || self.find_method(class, name).is_some_and(is_original),
-        };
-        if !classes.iter().all(|&class| is_intact(self.class(class))) {
-            let implied = if operator == Operator::Eq { 1 << Operator::Ne as u32 } else { 0 };
-            self.redefined_operators.update(|redefined| redefined | 1 << operator as u32 | implied);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod builtin;
 mod constant;
+mod lookup;
 mod method;
 mod module;
 mod refinement;
@@ -9,6 +10,7 @@ mod variable;
 
 pub use builtin::*;
 pub use constant::*;
+pub(crate) use lookup::*;
 pub use method::*;
 pub use module::*;
 pub use variable::*;

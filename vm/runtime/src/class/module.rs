@@ -4,8 +4,8 @@
 //! functions here run no Ruby hooks (`inherited`, `included`); their callers do.
 
 use crate::{
-    Builtin, ClassKey, Constant, Data, Kind, Layout, Method, Name, OrderedMap, Result, Shape, Symbol, Trace, Tracer,
-    Value, Vm,
+    Assumption, Builtin, ClassKey, Constant, Data, Kind, Layout, Method, Name, NameFilter, OrderedMap, Result, Shape,
+    Symbol, Trace, Tracer, Value, Vm,
 };
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -29,9 +29,16 @@ pub struct ModuleData {
     has_nickname: Cell<bool>,
     /// The module's own part of its ancestors: prepended modules, itself, included modules.
     chain: RefCell<Vec<Module>>,
-    /// All its ancestors, as of a version of the hierarchy.
+    /// All its ancestors, as of a version of the runtime's `shared_ancestry`.
     ancestors: RefCell<Option<(u32, Rc<[Module]>)>>,
     is_mixed_in: Cell<bool>,
+    has_subclasses: Cell<bool>,
+    /// With the runtime's `hierarchy`, covers which modules are its ancestors.
+    pub ancestry: Assumption,
+    /// The names of the methods that have been looked for here.
+    pub(crate) searched: NameFilter,
+    /// The instance variables that its own methods assign, once they have been listed.
+    pub(crate) assigned_ivars: RefCell<Option<Vec<Symbol>>>,
     allocator: Cell<Allocator>,
     fields: RefCell<Option<Box<[Symbol]>>>,
     layout: Cell<Option<Layout>>,
@@ -96,6 +103,10 @@ impl Module {
             chain: RefCell::default(),
             ancestors: RefCell::default(),
             is_mixed_in: Cell::new(false),
+            has_subclasses: Cell::new(false),
+            ancestry: Assumption::default(),
+            searched: NameFilter::default(),
+            assigned_ivars: RefCell::default(),
             allocator: Cell::new(Allocator::Inherited),
             fields: RefCell::default(),
             layout: Cell::new(None),
@@ -106,6 +117,7 @@ impl Module {
         let class = if is_class { Builtin::Class } else { Builtin::Module };
         let module = Module(Data::with_key(vm, ClassKey::builtin(class, Kind::Module), data));
         module.chain.borrow_mut().push(module);
+        superclass.inspect(|parent| parent.has_subclasses.set(true));
         vm.classes.set(module);
         module
     }
@@ -146,6 +158,11 @@ impl Module {
     #[inline(always)]
     pub fn value(self) -> Value {
         self.0.value()
+    }
+
+    /// For as long as the module is alive.
+    pub fn data<'a>(self) -> &'a ModuleData {
+        self.0.payload()
     }
 
     pub(crate) fn barrier(self, vm: &Vm) {
@@ -228,13 +245,18 @@ impl Module {
     /// In the order of lookup. The module keeps them all alive.
     #[inline]
     pub fn ancestors(self, vm: &Vm) -> Rc<[Module]> {
-        let version = vm.hierarchy.version();
+        let version = vm.shared_ancestry.get();
         if let Some((known, ancestors)) = &*self.ancestors.borrow()
             && *known == version
         {
             return ancestors.clone();
         }
-        let ancestors: Rc<[Module]> = self.lineage().flat_map(Module::chain).collect();
+        let ancestors: Rc<[Module]> = [
+            &self.chain.borrow()[..],
+            self.superclass.map(|parent| parent.ancestors(vm)).as_deref().unwrap_or_default(),
+        ]
+        .concat()
+        .into();
         self.ancestors.replace(Some((version, ancestors.clone())));
         ancestors
     }
@@ -242,6 +264,14 @@ impl Module {
     /// The ancestors before the superclass's.
     pub fn chain(self) -> Vec<Module> {
         self.chain.borrow().clone()
+    }
+
+    pub(crate) fn chain_defines(self, name: Symbol) -> bool {
+        self.chain.borrow().iter().any(|module| module.own_method(name).is_some())
+    }
+
+    pub(crate) fn is_mixed_in(self) -> bool {
+        self.is_mixed_in.get()
     }
 
     /// Whether `ancestor` is this module or one of its ancestors.
@@ -287,7 +317,14 @@ impl Module {
             }
             user.barrier(vm);
         }
-        vm.hierarchy.changed(vm);
+        if self.has_subclasses.get() || self.is_mixed_in.get() {
+            vm.shared_ancestry.update(|version| version.wrapping_add(1));
+            vm.hierarchy.changed(vm);
+        } else {
+            self.ancestors.take();
+            vm.hierarchy.expire_caches();
+            self.ancestry.changed(vm);
+        }
         for module in added {
             module.is_mixed_in.set(true);
             module.own_methods().into_iter().for_each(|method| vm.method_changed(self, method.name));
@@ -335,10 +372,14 @@ impl Module {
     #[cold]
     fn plan_layout(self, vm: &Vm) -> Layout {
         let fields = self.lineage().find_map(|class| class.fields.borrow().clone()).unwrap_or_default();
-        let mut names: Vec<Box<[u8]>> = fields.iter().map(|name| name.bytes(vm).into()).collect();
+        let mut names = fields.to_vec();
         let shared = vm.class(Builtin::Object).ancestors(vm);
         for module in self.ancestors(vm).iter().filter(|module| !shared.contains(module)) {
-            module.methods.borrow().values().for_each(|method| method.assigned_ivars(vm, &mut names));
+            names.extend(&*module.assigned_ivars.borrow_mut().get_or_insert_with(|| {
+                let mut own = Vec::new();
+                module.methods.borrow().values().for_each(|method| method.assigned_ivars(vm, &mut own));
+                own
+            }));
         }
         names.sort();
         names.dedup();

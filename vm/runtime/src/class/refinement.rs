@@ -73,6 +73,12 @@ impl Vm {
         all
     }
 
+    /// Whether any refinement may define `name`.
+    #[inline]
+    pub(crate) fn is_refined(&self, name: Symbol) -> bool {
+        self.has_refinements.get() && self.symbols.entry(name).is_refined.get()
+    }
+
     fn first_refined(&self, holders: &[Module], name: Symbol) -> Option<Method> {
         let found = holders.iter().find_map(|holder| holder.own_method(name));
         found.filter(|method| !matches!(method.body, MethodBody::Undefined))
@@ -80,18 +86,22 @@ impl Vm {
 
     /// The method that a call written in `code` finds on instances of `class`.
     pub fn find_method_from(&self, code: Code, class: Module, name: Symbol) -> Option<Method> {
+        if !self.is_refined(name) {
+            return self.find_method(class, name);
+        }
         let mut active = code.refinements(self);
         active.retain(|refinement| refinement.own_method(name).is_some());
         if active.is_empty() {
             return self.find_method(class, name);
         }
+        class.note_search(name);
         self.first_refined(&self.refined_ancestors(&active, class), name)
     }
 
     /// For reflective methods such as `send`, which honour the refinements of their caller.
     #[inline]
     pub fn find_method_for_caller(&self, class: Module, name: Symbol) -> Option<Method> {
-        match self.has_refinements.get().then(|| self.caller()).flatten() {
+        match self.is_refined(name).then(|| self.caller()).flatten() {
             Some(caller) => self.find_method_from(caller.code, class, name),
             None => self.find_method(class, name),
         }
@@ -100,12 +110,16 @@ impl Vm {
     /// The method that a `super` written in `code` finds on instances of `class`.
     pub fn find_super_method_from(&self, code: Code, class: Module) -> Option<Method> {
         let Home { owner, name, .. } = code.home?;
+        if !self.is_refined(name) {
+            return self.find_super_method(class, owner, name);
+        }
         let mut active = code.refinements(self);
         active.retain(|&refinement| refinement != owner && refinement.own_method(name).is_some());
-        let target = self.has_refinements.get().then(|| owner.refined(self)).flatten();
+        let target = owner.refined(self);
         if active.is_empty() && target.is_none() {
             return self.find_super_method(class, owner, name);
         }
+        class.note_search(name);
         let holders = self.refined_ancestors(&active, class);
         let start = match target {
             Some(target) => {

@@ -2,10 +2,9 @@
 
 use super::bind::{STACK_PARAMS, bind_values};
 use crate::{
-    Args, Array, Block, Builtin, Code, Frame, InterpretedFrame, Intrinsic, Method, MethodBody, Missing, Module, Name,
-    Proc, ProcBody, Result, Scope, ScopeKind, Symbol, Value, Visibility, Vm,
+    Args, Array, Block, Builtin, Code, InterpretedFrame, Intrinsic, Method, MethodBody, Missing, Module, Name, Proc,
+    ProcBody, Result, Scope, ScopeKind, Symbol, Value, Visibility, Vm,
 };
-use std::cell::Cell;
 
 impl Vm {
     /// Calls a method of any visibility, or `method_missing`.
@@ -207,8 +206,7 @@ impl Vm {
         };
         // Errors in binding are reported from the callee's first line.
         let mut registers = [this, closure.into(), Value::NIL];
-        let frame = Frame { previous: self.frame.get(), place: Cell::new(body.code.as_ptr() as usize) };
-        let callee = InterpretedFrame { frame, code, registers: registers.as_mut_ptr(), handed_back: Cell::new(None) };
+        let callee = InterpretedFrame::new(self, code, registers.as_mut_ptr());
         self.frame.set(std::ptr::from_ref(&callee).cast());
         let bound = bind_values(self, code, args, closure.is_none_or(Proc::is_lambda), bind);
         self.frame.set(callee.frame.previous);
@@ -229,7 +227,10 @@ impl Vm {
     }
 
     fn convert_to_block(&self, code: Code, value: Value) -> Result<Block> {
-        let is_refined = |name| code.refinements(self).iter().any(|refinement| refinement.own_method(name).is_some());
+        let is_refined = |name| {
+            self.is_refined(name)
+                && code.refinements(self).iter().any(|refinement| refinement.own_method(name).is_some())
+        };
         let converted = match value.as_symbol() {
             Some(name) if is_refined(name) => {
                 Some(Proc::from_fn(self, code.into(), -2, true, move |vm, code, args| {

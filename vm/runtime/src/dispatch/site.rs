@@ -4,14 +4,16 @@
 //! and beyond those goes to the shared table on each call. The links are also the optimiser's type profile.
 
 use super::bind::STACK_PARAMS;
-use crate::bytecode::CallShape;
+use crate::bytecode::{CallShape, Name};
 use crate::{
-    Args, Array, Assumption, Block, ClassKey, Code, Counter, Data, Hash, Intrinsic, Linkage, Method, MethodBody,
-    Missing, NativeFn, Plan, Proc, ProcBody, Result, Symbol, Tracer, Value, Visibility, Vm,
+    Args, Array, Assumption, Block, ClassKey, Code, Counter, Data, Hash, Intrinsic, IvarCache, Linkage, Method,
+    MethodBody, Missing, NativeFn, Plan, Proc, ProcBody, Result, Symbol, Tracer, Value, Visibility, Vm,
 };
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
+/// With a narrower tag, each copy would be made in odd pieces, and stall.
 #[derive(Clone, Copy)]
+#[repr(usize)]
 pub enum Target {
     /// Ruby code that takes the arguments as they are.
     Plain(Code),
@@ -19,6 +21,8 @@ pub enum Target {
     /// Ruby code whose arguments are bound on each call.
     Unplanned(Code),
     Native(NativeFn),
+    /// An attribute's reader.
+    Reader(*const IvarCache),
     ProcCall,
     Foreign(Data<Linkage>),
     /// Whatever the method is.
@@ -66,6 +70,9 @@ pub struct CallSite {
     others: RefCell<Vec<Link>>,
     /// Bits such as [`CallSite::INTEGERS`].
     pub seen: Cell<u8>,
+    /// The site has neither splats nor keywords.
+    is_simple: bool,
+    keywords: OnceCell<Box<[Value]>>,
     /// The body of the blocks that were called here: nil for none, true for several, else a `Code` or a Symbol.
     pub block_body: Cell<Value>,
 }
@@ -96,6 +103,8 @@ impl CallSite {
             first: Cell::new(UNLINKED),
             others: RefCell::default(),
             seen: Cell::new(0),
+            is_simple: !shape.is_spread() && shape.keywords.is_empty(),
+            keywords: OnceCell::new(),
             block_body: Cell::default(),
         }
     }
@@ -111,8 +120,9 @@ impl CallSite {
     }
 
     /// The Symbols of the keywords that the site spells out.
-    pub fn keywords(&self, vm: &Vm, code: Code) -> Vec<Value> {
-        self.shape().keywords.iter().map(|name| vm.intern_bytes(name, code.encoding()).into()).collect()
+    pub fn keywords(&self, vm: &Vm, code: Code) -> &[Value] {
+        let intern = |name: &Name| vm.intern_bytes(name, code.encoding()).into();
+        self.keywords.get_or_init(|| self.shape().keywords.iter().map(intern).collect())
     }
 
     /// The links, stale ones too. The site keeps what they refer to alive.
@@ -178,6 +188,10 @@ impl CallSite {
                 (Target::Native(function), Some(method)) => {
                     return vm.in_native_frame(method, || function(vm, receiver, &Args::new(values).with_block(block)));
                 }
+                (Target::Reader(cache), _) => {
+                    // SAFETY: the link's method owns the cache.
+                    return Ok(unsafe { &*cache }.get(vm, receiver));
+                }
                 _ => {}
             }
         }
@@ -194,7 +208,11 @@ impl CallSite {
         raw: &Args<'_>,
     ) -> Result<Value> {
         let key = receiver.class_key();
-        let link = self.find(|link| link.key == key).map_or_else(|| self.link(vm, code, lookup, receiver, raw), Ok)?;
+        let known = match self.seen.get() & CallSite::MEGAMORPHIC {
+            0 => self.find(|link| link.key == key),
+            _ => self.share_link(vm, lookup, key).or_else(|| self.find(|link| link.key == key)),
+        };
+        let link = known.map_or_else(|| self.link(vm, code, lookup, receiver, raw), Ok)?;
         match (link.target, link.method) {
             // SAFETY: linking found one argument for each parameter.
             (Target::Plain(callee), _) => unsafe {
@@ -208,6 +226,7 @@ impl CallSite {
                 // SAFETY: the plan has one source for each parameter.
                 unsafe { callee.entry.get()(vm, callee, receiver, params.as_ptr(), raw.block.into()) }
             }
+            (Target::Native(function), Some(method)) => vm.in_native_frame(method, || function(vm, receiver, raw)),
             (Target::Missing(reason), _) => {
                 vm.call_missing(receiver, self.name(), &self.arguments(vm, code, raw)?, reason)
             }
@@ -252,6 +271,19 @@ impl CallSite {
         })
     }
 
+    /// For a site that has met too many classes: the shared table finds the method, and many classes share one. A link
+    /// to that method has its binding worked out already.
+    #[inline(always)]
+    fn share_link(&self, vm: &Vm, lookup: Lookup, key: ClassKey) -> Option<Link> {
+        (lookup != Lookup::Super && self.is_current() && !vm.is_refined(self.name())).then_some(())?;
+        let method = vm.find_method_at(key.id(), self.name(), self.version.get())?;
+        let is_open =
+            method.visibility == Visibility::Public || (self.shape().implicit_receiver && lookup == Lookup::Ordinary);
+        (is_open && !matches!(method.body, MethodBody::Linked(_))).then_some(())?;
+        let shared = self.find(|link| link.method == Some(method));
+        Some(shared.unwrap_or(Link { key, hits: 0, method: Some(method), target: Target::Method }))
+    }
+
     /// Turns the site's registers into arguments.
     #[inline(always)]
     pub fn arguments<'a>(&self, vm: &Vm, code: Code, raw: &Args<'a>) -> Result<Args<'a>> {
@@ -260,7 +292,7 @@ impl CallSite {
 
     #[inline(always)]
     fn is_simple(&self) -> bool {
-        !self.shape().is_spread() && self.shape().keywords.is_empty()
+        self.is_simple
     }
 
     fn gather<'a>(&self, vm: &Vm, code: Code, raw: &Args<'a>) -> Result<Args<'a>> {
@@ -274,11 +306,7 @@ impl CallSite {
         let mut keywords = named.first().and_then(|first| first.as_hash()).filter(|_| shape.keyword_splat);
         if !shape.keywords.is_empty() {
             let hash = *keywords.insert(Hash::with_capacity(vm, named.len()));
-            shape
-                .keywords
-                .iter()
-                .zip(named)
-                .try_for_each(|(name, &value)| hash.insert(vm, vm.intern_bytes(name, code.encoding()), value))?;
+            self.keywords(vm, code).iter().zip(named).try_for_each(|(&name, &value)| hash.insert(vm, name, value))?;
         } else if keywords.is_none() && all.at(-1).as_hash().is_some_and(Hash::is_keywords) {
             keywords = all.pop().and_then(Value::as_hash).map(|hash| hash.dup(vm));
         }
@@ -399,6 +427,7 @@ impl CallSite {
         match method.body {
             MethodBody::Native(native) if native.intrinsic == Intrinsic::ProcCall => Target::ProcCall,
             MethodBody::Native(native) if self.is_simple() => Target::Native(native.function),
+            MethodBody::Reader(ref cache) if count == 0 => Target::Reader(&raw const **cache),
             MethodBody::Ruby(callee) => {
                 let (callee, keywords) = (callee.split(vm, code), self.keywords(vm, code));
                 let params = &callee.body().params;
@@ -407,7 +436,7 @@ impl CallSite {
                 }
                 let is_plannable = !self.shape().is_spread() && params.slots() <= STACK_PARAMS;
                 let plan =
-                    is_plannable.then(|| Plan::new(vm, callee, count - keywords.len(), &keywords, true)).flatten();
+                    is_plannable.then(|| Plan::new(vm, callee, count - keywords.len(), keywords, true)).flatten();
                 plan.map_or(Target::Unplanned(callee), |plan| Target::Planned(callee, Data::internal(vm, plan)))
             }
             _ => Target::Method,

@@ -11,12 +11,12 @@ mod service;
 
 pub use operator::{floor_div, floor_mod};
 
-use crate::bytecode::{BLOCK, BodyKind, ENV, FIRST_PARAM, HandlerKind, Instr, Liveness, Pc, Reg, SELF, Span, Test};
+use crate::bytecode::{BLOCK, BodyKind, ENV, FIRST_PARAM, HandlerKind, Instr, Pc, Reg, SELF, Span, Test};
 use crate::{
-    Array, CallSite, Code, Env, Frame, Hash, InterpretedFrame, Jump, JumpKind, Lookup, ORPHAN, Proc, Range, Result,
-    Unwind, Value, Vm,
+    Array, CallSite, Code, Env, Hash, InterpretedFrame, Jump, JumpKind, Lookup, ORPHAN, Proc, Range, Result, Unwind,
+    Value, Vm,
 };
-use std::cell::Cell;
+
 use std::mem::MaybeUninit;
 
 /// Where a frame that compiled code hands back goes on.
@@ -39,7 +39,7 @@ pub(crate) unsafe extern "C" fn enter(
     vm.contain_panic(|| {
         code.calls_left.update(|left| left.saturating_sub(1));
         if code.calls_left.get() == 0
-            && let Some(entry) = ask_optimizer(vm, code, None, &[])
+            && let Some(entry) = ask_optimizer(vm, code, None)
         {
             // SAFETY: the machine code takes the same arguments.
             return unsafe { entry(vm, code, this, params, block) };
@@ -73,20 +73,19 @@ impl Vm {
 }
 
 #[cold]
-fn ask_optimizer(vm: &Vm, code: Code, at: Option<Pc>, registers: &[Option<Value>]) -> Option<crate::Entry> {
+fn ask_optimizer(vm: &Vm, code: Code, at: Option<Pc>) -> Option<crate::Entry> {
     let Some(optimizer) = vm.optimizer.get() else {
         code.calls_left.set(u32::MAX);
         code.loops_left.set(u32::MAX);
         return None;
     };
-    optimizer.hot(vm, code, at, registers)
+    optimizer.hot(vm, code, at)
 }
 
 #[inline(always)]
 fn with_frame(vm: &Vm, code: Code, action: impl FnOnce(&InterpretedFrame) -> Result<Value>) -> Result<Value> {
     let enter = |registers: *mut Value| {
-        let frame = Frame { previous: vm.frame.get(), place: Cell::new(code.body().code.as_ptr() as usize) };
-        let frame = InterpretedFrame { frame, code, registers, handed_back: Cell::new(None) };
+        let frame = InterpretedFrame::new(vm, code, registers);
         vm.frame.set(std::ptr::from_ref(&frame).cast());
         let result = action(&frame);
         vm.frame.set(frame.frame.previous);
@@ -216,14 +215,15 @@ enum AtLoop {
 fn enter_loop(vm: &Vm, frame: &InterpretedFrame) -> Result<AtLoop> {
     let (code, pc, registers) = (frame.code, frame.pc(), Registers(frame.registers));
     let known = code.compiled.borrow().iter().find(|compiled| compiled.at == Some(pc)).map(|compiled| compiled.entry);
-    let entry = known.flatten().or_else(|| {
-        let liveness = known.is_none().then(|| Liveness::of(code.body()));
-        let live = |reg| {
-            liveness.as_ref().is_some_and(|liveness| liveness.before(pc).contains(reg)).then(|| registers.get(reg))
-        };
-        ask_optimizer(vm, code, Some(pc), &(0..code.body().registers).map(live).collect::<Vec<_>>())
-    });
-    let Some(entry) = entry else { return Ok(AtLoop::Continue(pc + 1)) };
+    // Short loops that add up only make their method hot. Code for the loop itself is for one that goes on and on.
+    code.calls_left.update(|left| left.min(2));
+    if known.is_none() && !frame.has_looped.replace(true) {
+        code.loops_left.set(vm.thresholds.get().1);
+        return Ok(AtLoop::Continue(pc + 1));
+    }
+    let Some(entry) = known.flatten().or_else(|| ask_optimizer(vm, code, Some(pc))) else {
+        return Ok(AtLoop::Continue(pc + 1));
+    };
     vm.frame.set(frame.frame.previous);
     // SAFETY: code that is entered at a loop takes the frame's registers, and the frame itself in place of a block.
     let outcome = unsafe {

@@ -43,10 +43,14 @@ struct Node {
     count: u32,
 }
 
+const RECENT: usize = 1024;
+
 pub(crate) struct Shapes {
     nodes: RefCell<Vec<Node>>,
     children: RefCell<FastMap<(Shape, Symbol), Shape>>,
     slots: RefCell<FastMap<(Shape, Symbol), Slot>>,
+    /// Recent accesses, for places that meet many shapes, each with its name and whether it stores.
+    recent: Box<[Cell<Option<(Symbol, bool, Access)>>]>,
     /// The variables of objects whose root is [`Shape::EMPTY_ASIDE`]. The keys are weak.
     pub aside: RefCell<FastMap<Value, Array>>,
 }
@@ -58,6 +62,7 @@ impl Shapes {
             nodes: RefCell::new(roots.collect()),
             children: <_>::default(),
             slots: <_>::default(),
+            recent: vec![Cell::new(None); RECENT].into(),
             aside: <_>::default(),
         }
     }
@@ -148,6 +153,9 @@ impl IvarCache {
 
     #[inline(never)]
     fn search(&self, vm: &Vm, shape: Shape, storing: bool) -> Access {
+        if usize::from(self.count.get()) > self.seen.len() {
+            return vm.ivar_access(shape, self.name, storing);
+        }
         self.seen.iter().map(Cell::get).find(|access| access.shape == shape).unwrap_or_else(|| {
             let access = vm.ivar_access(shape, self.name, storing);
             self.seen[usize::from(self.count.get()).min(self.seen.len() - 1)].set(access);
@@ -175,7 +183,22 @@ impl IvarCache {
 }
 
 impl Vm {
+    #[inline]
     pub fn ivar_access(&self, shape: Shape, name: Symbol, storing: bool) -> Access {
+        let key = u64::from(shape.0) << 33 | u64::from(name.0) << 1 | u64::from(storing);
+        let recent = &self.shapes.recent[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2())) as usize];
+        match recent.get() {
+            Some((known, stores, access)) if known == name && stores == storing && access.shape == shape => access,
+            _ => {
+                let access = self.plan_access(shape, name, storing);
+                recent.set(Some((name, storing, access)));
+                access
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn plan_access(&self, shape: Shape, name: Symbol, storing: bool) -> Access {
         match self.shapes.slot(shape, name) {
             Slot::Absent if storing => {
                 let next = self.shapes.child(shape, name);
@@ -239,7 +262,7 @@ impl Vm {
     /// `None` where the variable is not set.
     pub fn ivar_if_set(&self, object: impl Into<Value>, name: impl Name) -> Option<Value> {
         let object = object.into();
-        self.read_slot(object, self.shapes.slot(object.header()?.shape(), name.symbol(self)))
+        self.read_slot(object, self.ivar_access(object.header()?.shape(), name.symbol(self), false).slot)
     }
 
     pub fn ivar(&self, object: impl Into<Value>, name: impl Name) -> Value {

@@ -23,6 +23,8 @@ pub struct Port {
     job: Cell<Option<*mut (dyn FnMut() + 'static)>>,
     finished: Cell<bool>,
     pub(crate) doorbell: Arc<Doorbell>,
+    /// Unless zero, `serve` leaves each job to its caller, and gives this message; see [`Port::run_job`].
+    pub delegation: Cell<u64>,
 }
 
 impl Port {
@@ -47,6 +49,7 @@ impl Port {
             job: Cell::new(None),
             finished: Cell::new(false),
             doorbell,
+            delegation: Cell::new(0),
         }
     }
 
@@ -54,6 +57,17 @@ impl Port {
     #[inline]
     pub fn host_stack_pointer(&self) -> usize {
         self.host.stack_pointer.get()
+    }
+
+    /// Runs the job that `serve` has left, on any thread. The next reply is [`Port::JOB_DONE`].
+    ///
+    /// # Safety
+    /// The host of `vm` waits meanwhile.
+    pub unsafe fn run_job(vm: &Vm) {
+        if let Some(job) = vm.port.job.take() {
+            // SAFETY: as in `serve`.
+            unsafe { (*job)() }
+        }
     }
 
     /// Takes the lock and continues Ruby with `reply`, running its jobs, until it sends a message.
@@ -80,6 +94,10 @@ impl Port {
             vm.lock.leave(&port.doorbell, port.loan.get());
             match (message, port.job.take()) {
                 (Port::FINISHED, _) => port.finished.set(true),
+                (Port::JOB, job) if port.delegation.get() != 0 => {
+                    port.job.set(job);
+                    return port.delegation.get();
+                }
                 // SAFETY: the job's owner is suspended in `Vm::blocking`, and stays so until the job has replied.
                 (Port::JOB, Some(job)) => unsafe { (*job)() },
                 _ => return message & !Port::RELEASE,
