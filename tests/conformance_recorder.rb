@@ -1,7 +1,7 @@
 # Loaded into mspec by conformance.rb. Writes a line for each event as it happens, so a crash loses nothing.
 
 class ConformanceRecorder
-  PATH = ENV.delete("CONFORMANCE_RECORD")
+  RECORD = File.open(ENV.delete("CONFORMANCE_RECORD"), "ab")
   PID = Process.pid
 
   def before(state)
@@ -26,10 +26,9 @@ class ConformanceRecorder
 
   private
 
-  # The file is opened each time, because specs count, close and redirect descriptors.
   def record(*fields)
     line = fields.map { |field| field.b.tr("\t\r\n", " ").gsub(/0x\h{8,}/, "0x") }.join("\t")
-    File.open(PATH, "ab") { |file| file.syswrite(line + "\n") } if Process.pid == PID
+    RECORD.syswrite("#{line}\n") if Process.pid == PID
   end
 end
 

@@ -12,6 +12,7 @@ class << ENV
   alias store []=
 
   def fetch(name, default = (no_default = true))
+    Primitive.warn('block supersedes default value argument') if block_given? && !no_default
     value = self[name]
     return value if value
     return yield name if block_given?
@@ -21,8 +22,8 @@ class << ENV
   end
 
   def delete(name)
-    value = self[name]
-    self[name] = nil
+    value = self[key = '' + name]
+    self[key] = nil
     value.nil? && block_given? ? yield(name) : value
   end
 
@@ -42,10 +43,10 @@ class << ENV
   alias length size
   def empty? = keys.empty?
   def key(value) = to_hash.key('' + value)
-  def assoc(name) = ([name.to_str, self[name]] if key?(name))
+  def assoc(name) = ([name, self[name]] if key?(name = '' + name))
   def rassoc(value) = to_hash.rassoc(String.try_convert(value))
   def invert = to_hash.invert
-  def slice(*names) = names.filter_map { |name| [name, self[name]] if key?(name) }.to_h
+  def slice(*names) = names.to_h { |name| [name, self[name]] }.compact
   def except(*names) = to_hash.except(*names)
   def select(&) = block_given? ? to_hash.select(&) : to_enum(:select) { size }
   alias filter select
@@ -70,7 +71,7 @@ class << ENV
 
   def update(*others)
     others.each do |other|
-      other.to_hash.each do |name, value|
+      Primitive.to_hash(other).each do |name, value|
         self[name] = block_given? && key?(name) ? yield(name, self[name], value) : value
       end
     end
@@ -79,7 +80,7 @@ class << ENV
   alias merge! update
 
   def replace(other)
-    other = other.to_hash
+    other = Primitive.to_hash(other).to_h { |name, value| ['' + name, '' + value] }
     update(other).keep_if { |name, _| other.key?(name) }
   end
 
@@ -88,5 +89,9 @@ class << ENV
   def inspect = to_hash.inspect
   def freeze = raise(TypeError, 'ENV cannot be frozen')
   def dup = raise(TypeError, 'Cannot dup ENV, use ENV.to_h to get a copy of ENV as a hash')
-  def clone(freeze: nil) = raise(TypeError, 'Cannot clone ENV, use ENV.to_h to get a copy of ENV as a hash')
+  def clone(freeze: nil)
+    raise ArgumentError, "unexpected value for freeze: #{freeze.class}" if freeze && freeze != true
+
+    raise TypeError, 'Cannot clone ENV, use ENV.to_h to get a copy of ENV as a hash'
+  end
 end

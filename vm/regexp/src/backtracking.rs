@@ -1,7 +1,7 @@
 //! A safe face for Oniguruma.
 
 use crate::{Direction, EXTENDED, Error, IGNORE_CASE, MULTILINE, Search, Span, Spans, Want, translate};
-use jacinth_text::{Encoding, Scheme};
+use jacinth_text::{Encoding, Family, Scheme};
 use onig_sys as onig;
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
@@ -36,9 +36,9 @@ fn table_for(encoding: Encoding) -> Option<onig::OnigEncoding> {
         _ if encoding == Encoding::ISO_8859_1 => 2,
         Scheme::Ascii | Scheme::SingleByte => 0,
         Scheme::Utf8 => 1,
-        Scheme::EucJp => 3,
-        Scheme::ShiftJis => 4,
-        Scheme::DoubleByte | Scheme::Gb18030 => 5,
+        Scheme::Multibyte(Family::EucJp | Family::Euc) => 3,
+        Scheme::Multibyte(Family::ShiftJis) => 4,
+        Scheme::Multibyte(Family::Big5 | Family::Cp949 | Family::Gbk | Family::Gb18030) => 5,
         _ => return None,
     };
     Some(tables[index])

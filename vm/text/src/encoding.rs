@@ -2,6 +2,9 @@
 //!
 //! As in Ruby, a byte that starts no valid character counts as a character of its own.
 
+use crate::Family;
+use crate::table::TABLE;
+
 /// An encoding's number, which a String stores.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
@@ -30,82 +33,55 @@ pub enum Scheme {
     Utf32 {
         big_endian: bool,
     },
-    EucJp,
-    ShiftJis,
-    /// A high byte and one more, as in GBK, Big5 and EUC-KR.
-    DoubleByte,
-    Gb18030,
+    /// UTF-16's units, each written as UTF-8 would write it.
+    Cesu8,
+    Multibyte(Family),
     /// Stateful or marked by a BOM, so that only conversion can read it.
     Dummy,
 }
 
 use Scheme::*;
 
-/// Those that are compatible with ASCII come first.
-const TABLE: &[(Scheme, &[&str])] = &[
-    (SingleByte, &["ASCII-8BIT", "BINARY"]),
-    (Utf8, &["UTF-8", "CP65001"]),
-    (Ascii, &["US-ASCII", "ASCII", "ANSI_X3.4-1968", "646"]),
-    (SingleByte, &["ISO-8859-1", "ISO8859-1"]),
-    (SingleByte, &["ISO-8859-2", "ISO8859-2"]),
-    (SingleByte, &["ISO-8859-3", "ISO8859-3"]),
-    (SingleByte, &["ISO-8859-4", "ISO8859-4"]),
-    (SingleByte, &["ISO-8859-5", "ISO8859-5"]),
-    (SingleByte, &["ISO-8859-6", "ISO8859-6"]),
-    (SingleByte, &["ISO-8859-7", "ISO8859-7"]),
-    (SingleByte, &["ISO-8859-8", "ISO8859-8"]),
-    (SingleByte, &["ISO-8859-9", "ISO8859-9"]),
-    (SingleByte, &["ISO-8859-10", "ISO8859-10"]),
-    (SingleByte, &["ISO-8859-11", "ISO8859-11"]),
-    (SingleByte, &["ISO-8859-13", "ISO8859-13"]),
-    (SingleByte, &["ISO-8859-14", "ISO8859-14"]),
-    (SingleByte, &["ISO-8859-15", "ISO8859-15"]),
-    (SingleByte, &["ISO-8859-16", "ISO8859-16"]),
-    (SingleByte, &["Windows-874", "CP874"]),
-    (SingleByte, &["Windows-1250", "CP1250"]),
-    (SingleByte, &["Windows-1251", "CP1251"]),
-    (SingleByte, &["Windows-1252", "CP1252"]),
-    (SingleByte, &["Windows-1253", "CP1253"]),
-    (SingleByte, &["Windows-1254", "CP1254"]),
-    (SingleByte, &["Windows-1255", "CP1255"]),
-    (SingleByte, &["Windows-1256", "CP1256"]),
-    (SingleByte, &["Windows-1257", "CP1257"]),
-    (SingleByte, &["Windows-1258", "CP1258"]),
-    (SingleByte, &["KOI8-R", "CP878"]),
-    (SingleByte, &["KOI8-U"]),
-    (SingleByte, &["IBM437", "CP437"]),
-    (SingleByte, &["CP850", "IBM850"]),
-    (SingleByte, &["IBM866", "CP866"]),
-    (SingleByte, &["TIS-620"]),
-    (SingleByte, &["macRoman"]),
-    (SingleByte, &["macCyrillic"]),
-    (Utf8, &["UTF8-MAC", "UTF-8-MAC"]),
-    (EucJp, &["EUC-JP", "eucJP"]),
-    (ShiftJis, &["Shift_JIS"]),
-    (ShiftJis, &["Windows-31J", "CP932", "csWindows31J", "SJIS", "PCK"]),
-    (DoubleByte, &["EUC-KR", "eucKR"]),
-    (DoubleByte, &["CP949"]),
-    (DoubleByte, &["GBK", "CP936"]),
-    (DoubleByte, &["GB2312", "EUC-CN", "eucCN"]),
-    (DoubleByte, &["Big5"]),
-    (Gb18030, &["GB18030"]),
-    (Utf16 { big_endian: true }, &["UTF-16BE", "UCS-2BE"]),
-    (Utf16 { big_endian: false }, &["UTF-16LE"]),
-    (Utf32 { big_endian: true }, &["UTF-32BE", "UCS-4BE"]),
-    (Utf32 { big_endian: false }, &["UTF-32LE", "UCS-4LE"]),
-    (Dummy, &["UTF-16"]),
-    (Dummy, &["UTF-32"]),
-    (Dummy, &["UTF-7", "CP65000"]),
-    (Dummy, &["ISO-2022-JP", "ISO2022-JP"]),
-];
+/// Bytes that are no character.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Broken {
+    pub len: usize,
+    /// How many of the following bytes had to be read to know that.
+    pub lookahead: usize,
+    /// Whether the text ends where more bytes could have completed the character.
+    pub is_incomplete: bool,
+}
 
-const ASCII_COMPATIBLE: u8 = {
-    let mut count = 0;
-    while !matches!(TABLE[count].0, Utf16 { .. }) {
-        count += 1;
+static ASCII_COMPATIBLE: [bool; 256] = {
+    let (mut compatible, mut index) = ([false; 256], 0);
+    while index < TABLE.len() {
+        compatible[index] = !matches!(TABLE[index].0, Utf16 { .. } | Utf32 { .. } | Dummy);
+        index += 1;
     }
-    count as u8
+    compatible
 };
+
+/// The unit that three bytes of CESU-8 stand for.
+fn cesu_surrogate(bytes: &[u8]) -> Option<u16> {
+    let &[0xed, middle @ 0xa0..=0xbf, last @ 0x80..=0xbf, ..] = bytes else { return None };
+    Some(0xd000 | u16::from(middle & 0x3f) << 6 | u16::from(last & 0x3f))
+}
+
+#[inline]
+fn decode_utf8(bytes: &[u8]) -> Option<(u32, usize)> {
+    let low = |byte: u8| u32::from(byte & 0x3f);
+    let (code, len, least) = match *bytes {
+        [a @ 0xc2..=0xdf, b @ 0x80..=0xbf, ..] => return Some(((low(a) & 0x1f) << 6 | low(b), 2)),
+        [a @ 0xe0..=0xef, b @ 0x80..=0xbf, c @ 0x80..=0xbf, ..] => {
+            ((low(a) & 0xf) << 12 | low(b) << 6 | low(c), 3, 0x800)
+        }
+        [a @ 0xf0..=0xf4, b @ 0x80..=0xbf, c @ 0x80..=0xbf, d @ 0x80..=0xbf, ..] => {
+            ((low(a) & 7) << 18 | low(b) << 12 | low(c) << 6 | low(d), 4, 0x10000)
+        }
+        _ => return None,
+    };
+    (code >= least && char::from_u32(code).is_some()).then_some((code, len))
+}
 
 /// Whether a byte of UTF-8 starts a character.
 #[inline(always)]
@@ -126,7 +102,15 @@ impl Encoding {
     pub const BINARY: Encoding = Encoding(0);
     pub const UTF_8: Encoding = Encoding(1);
     pub const US_ASCII: Encoding = Encoding(2);
-    pub const ISO_8859_1: Encoding = Encoding(3);
+    pub const UTF_16BE: Encoding = Encoding(3);
+    pub const UTF_16LE: Encoding = Encoding(4);
+    pub const UTF_32BE: Encoding = Encoding(5);
+    pub const UTF_32LE: Encoding = Encoding(6);
+    pub const UTF_16: Encoding = Encoding(7);
+    pub const UTF_32: Encoding = Encoding(8);
+    pub const EUC_JP: Encoding = Encoding(10);
+    pub const WINDOWS_31J: Encoding = Encoding(11);
+    pub const ISO_8859_1: Encoding = Encoding(22);
 
     pub fn all() -> impl Iterator<Item = Encoding> {
         (0..TABLE.len() as u8).map(Encoding)
@@ -161,7 +145,7 @@ impl Encoding {
 
     #[inline]
     pub fn is_ascii_compatible(self) -> bool {
-        self.0 < ASCII_COMPATIBLE
+        ASCII_COMPATIBLE[usize::from(self.0)]
     }
 
     #[inline]
@@ -171,7 +155,7 @@ impl Encoding {
 
     /// Whether its code points are Unicode's.
     pub fn is_unicode(self) -> bool {
-        matches!(self.scheme(), Utf8 | Utf16 { .. } | Utf32 { .. })
+        matches!(self.scheme(), Utf8 | Cesu8 | Utf16 { .. } | Utf32 { .. })
     }
 
     /// Classifies `bytes`; never gives [`CodeRange::Unknown`].
@@ -194,43 +178,70 @@ impl Encoding {
     pub fn decode(self, bytes: &[u8]) -> Option<(u32, usize)> {
         match *bytes.first()? {
             byte @ 0..0x80 if self.is_ascii_compatible() => Some((byte.into(), 1)),
-            lead => self.decode_wide(lead, bytes),
+            _ if self == Encoding::UTF_8 => decode_utf8(bytes),
+            _ => self.decode_wide(bytes),
         }
     }
 
-    fn decode_wide(self, lead: u8, bytes: &[u8]) -> Option<(u32, usize)> {
-        let len = match (self.scheme(), bytes) {
-            (SingleByte | Dummy, _) => 1,
-            (Utf8, _) => {
-                let character = std::str::from_utf8(bytes.get(..lead.leading_ones() as usize)?).ok()?.chars().next()?;
-                return Some((character.into(), character.len_utf8()));
+    fn decode_wide(self, bytes: &[u8]) -> Option<(u32, usize)> {
+        let len = match self.scheme() {
+            Ascii => return None,
+            SingleByte | Dummy => 1,
+            Multibyte(family) => family.measure(bytes).ok()?,
+            Utf8 => return decode_utf8(bytes),
+            Cesu8 => {
+                let Some(high) = cesu_surrogate(bytes) else { return decode_utf8(bytes).filter(|&(_, len)| len < 4) };
+                return Some((char::decode_utf16([high, cesu_surrogate(&bytes[3..])?]).next()?.ok()?.into(), 6));
             }
-            (Utf16 { big_endian }, _) => {
+            Utf16 { big_endian } => {
                 let units = bytes.as_chunks::<2>().0.iter().map(|pair| unit(pair, big_endian) as u16);
                 let character = char::decode_utf16(units).next()?.ok()?;
                 return Some((character.into(), character.len_utf16() * 2));
             }
-            (Utf32 { big_endian }, _) => return Some((char::from_u32(unit(bytes.get(..4)?, big_endian))?.into(), 4)),
-            (EucJp, [0x8e | 0xa1..=0xfe, 0xa1..=0xfe, ..]) => 2,
-            (EucJp, [0x8f, 0xa1..=0xfe, 0xa1..=0xfe, ..]) => 3,
-            (ShiftJis, [0xa1..=0xdf, ..]) => 1,
-            (ShiftJis, [0x81..=0x9f | 0xe0..=0xfc, 0x40..=0x7e | 0x80..=0xfc, ..]) => 2,
-            (DoubleByte | Gb18030, [0x81..=0xfe, 0x40..=0x7e | 0x80..=0xfe, ..]) => 2,
-            (Gb18030, [0x81..=0xfe, 0x30..=0x39, 0x81..=0xfe, 0x30..=0x39, ..]) => 4,
-            _ => return None,
+            Utf32 { big_endian } => return Some((char::from_u32(unit(bytes.get(..4)?, big_endian))?.into(), 4)),
         };
         Some((unit(&bytes[..len], true), len))
     }
 
-    /// The bytes of a code point, if the encoding has it.
-    pub fn encode(self, code: u32, buffer: &mut [u8; 4]) -> Option<&[u8]> {
+    /// What is wrong at the start of `bytes`, which are not empty and do not [`decode`](Encoding::decode).
+    pub fn broken(self, bytes: &[u8]) -> Broken {
+        let stray = |len| Broken { len, lookahead: 0, is_incomplete: false };
+        let incomplete = Broken { len: bytes.len(), lookahead: 0, is_incomplete: true };
+        let prefix = match self.scheme() {
+            Utf8 | Cesu8 if (0xc2..0xf5).contains(&bytes[0]) => {
+                bytes[..bytes.len().min(4)].utf8_chunks().next().map_or(0, |chunk| chunk.invalid().len())
+            }
+            Multibyte(family) => family.measure(bytes).err().unwrap_or(0),
+            Utf16 { .. } | Utf32 { .. } if bytes.len() < self.unit_len() => return incomplete,
+            Utf16 { big_endian } if unit(&bytes[..2], big_endian) < 0xdc00 => {
+                let lookahead = if big_endian { 1 } else { 2 };
+                return if bytes.len() < 4 { incomplete } else { Broken { lookahead, ..stray(2) } };
+            }
+            _ => 0,
+        };
+        match prefix {
+            0 => stray(self.unit_len()),
+            _ if prefix == bytes.len() => incomplete,
+            _ => Broken { lookahead: 1, ..stray(prefix) },
+        }
+    }
+
+    /// The bytes of a code point, if the encoding has it and they fit. Only CESU-8 needs more than four.
+    pub fn encode(self, code: u32, buffer: &mut [u8]) -> Option<&[u8]> {
         let order = |unit: &mut [u8], big_endian: bool| {
             if big_endian {
                 unit.reverse()
             }
         };
         let len = match self.scheme() {
-            Utf8 => char::from_u32(code)?.encode_utf8(buffer).len(),
+            Cesu8 if code > 0xffff => {
+                let places = buffer.get_mut(..6)?.as_chunks_mut::<3>().0;
+                for (&mut unit, place) in char::from_u32(code)?.encode_utf16(&mut [0; 2]).iter_mut().zip(places) {
+                    *place = [0xed, 0x80 | (unit >> 6) as u8 & 0x3f, 0x80 | unit as u8 & 0x3f];
+                }
+                6
+            }
+            Utf8 | Cesu8 => char::from_u32(code)?.encode_utf8(buffer).len(),
             Utf16 { big_endian } => {
                 let character = char::from_u32(code)?;
                 for (unit, pair) in character.encode_utf16(&mut [0; 2]).iter().zip(buffer.as_chunks_mut::<2>().0) {
@@ -240,13 +251,13 @@ impl Encoding {
                 character.len_utf16() * 2
             }
             Utf32 { big_endian } => {
-                *buffer = u32::from(char::from_u32(code)?).to_le_bytes();
-                order(buffer, big_endian);
+                buffer[..4].copy_from_slice(&u32::from(char::from_u32(code)?).to_le_bytes());
+                order(&mut buffer[..4], big_endian);
                 4
             }
             _ => {
                 let padding = (code.leading_zeros() / 8).min(3);
-                *buffer = (code << (8 * padding)).to_be_bytes();
+                buffer[..4].copy_from_slice(&(code << (8 * padding)).to_be_bytes());
                 let len = 4 - padding as usize;
                 self.decode(&buffer[..len]).filter(|&(_, decoded)| decoded == len)?.1
             }
@@ -347,7 +358,7 @@ mod tests {
     #[test]
     fn unicode_encodings_agree_on_characters() {
         for encoding in Encoding::all().filter(|encoding| encoding.is_unicode()) {
-            let encode = |character: char| encoding.encode(character.into(), &mut [0; 4]).unwrap().to_vec();
+            let encode = |character: char| encoding.encode(character.into(), &mut [0; 6]).unwrap().to_vec();
             let bytes: Vec<u8> = SAMPLE.chars().flat_map(encode).collect();
             assert_eq!(encoding.scan(&bytes), CodeRange::Valid);
             assert_eq!(encoding.count(&bytes, CodeRange::Valid), 5);
@@ -360,6 +371,12 @@ mod tests {
             assert_eq!(encoding.offset(&bytes, CodeRange::Valid, 5), Some(bytes.len()));
             assert_eq!(encoding.offset(&bytes, CodeRange::Valid, 6), None);
         }
+    }
+
+    #[test]
+    fn constants_have_their_names() {
+        let constants = [Encoding::UTF_32LE, Encoding::UTF_32, Encoding::WINDOWS_31J, Encoding::ISO_8859_1];
+        assert_eq!(constants.map(Encoding::name), ["UTF-32LE", "UTF-32", "Windows-31J", "ISO-8859-1"]);
     }
 
     #[test]

@@ -6,42 +6,35 @@ class Dir
   class << self
     def pwd = Primitive.current_directory
     alias getwd pwd
-    def home(user = nil) = Primitive.home_directory(user || '')
+    def home(user = nil) = Primitive.home_directory(user.nil? ? '' : user)
     def mkdir(path, mode = 0o777) = Primitive.make_directory(path, mode)
     def rmdir(path) = Primitive.remove_directory(path)
     alias delete rmdir
     alias unlink rmdir
+    def chroot(path) = Primitive.change_root(path)
     def exist?(path) = File.directory?(path)
-    def empty?(path) = File.stat(path).directory? && children(path).empty?
-
-    def children(path, encoding: nil)
-      Primitive.directory_children(path).each { |name| name.force_encoding(encoding) if encoding }
-    end
-
-    def entries(path, **) = ['.', '..', *children(path, **)]
+    def empty?(path) = File.stat(path = File.path(path)).directory? && children(path).empty?
+    def children(path, encoding: nil) = Primitive.directory_children(path, encoding)
+    def entries(path, encoding: nil) = %w[. ..].map { Primitive.directory_entry(it, encoding) } + children(path, encoding:)
     def foreach(path, **, &) = block_given? ? entries(path, **).each(&) && nil : to_enum(:foreach, path, **)
     def each_child(path, **, &) = block_given? ? children(path, **).each(&) && nil : to_enum(:each_child, path, **)
-    def [](*patterns, **) = glob(patterns.flatten, **)
+    def [](*patterns, base: nil, sort: true) = glob(patterns.size == 1 ? patterns.first : patterns, base:, sort:)
+    def for_fd(fd) = allocate.__send__(:__adopt, Primitive.directory_for_descriptor(fd), nil, nil)
+    def fchdir(fd, &block) = __enter(-> { Primitive.change_directory_to_descriptor(fd) }, &(block && proc { block.call }))
 
     def glob(patterns, given_flags = 0, flags: given_flags, base: nil, sort: true, &block)
-      base = base && File.path(base)
-      base = base.nil? || base.empty? ? '' : "#{base}/"
-      found = (Array.try_convert(patterns) || [patterns]).flat_map do |one|
-        File::Pattern.glob(File.path(one), flags, base)
+      raise ArgumentError, "expected true or false as sort: #{sort.inspect}" unless sort == true || sort == false
+      if String === patterns && patterns.encoding.ascii_compatible? && patterns.include?("\0")
+        raise ArgumentError, 'nul-separated glob pattern is deprecated'
       end
+
+      found = (Array.try_convert(patterns) || [patterns]).flat_map { |one| Primitive.glob(one, flags, base, sort) }
       block ? found.each(&block) && nil : found
     end
 
-    def chdir(path = home)
-      return Primitive.change_directory(path) unless block_given?
-
-      former = pwd
-      Primitive.change_directory(path)
-      begin
-        yield File.path(path)
-      ensure
-        Primitive.change_directory(former)
-      end
+    def chdir(path = ENV['HOME'] || ENV['LOGDIR'] || raise(ArgumentError, 'HOME/LOGDIR not set'), &block)
+      path = File.path(path)
+      __enter(-> { Primitive.change_directory(path) }, &(block && proc { block.call(path) }))
     end
 
     def open(path, **)
@@ -54,38 +47,82 @@ class Dir
         directory.close
       end
     end
+
+    private
+
+    def __enter(change)
+      owner = Dir.__send__(:__visitor)
+      raise 'conflicting chdir during another chdir block' if owner && owner != Thread.current
+      Primitive.warn('conflicting chdir during another chdir block') if owner && !block_given?
+      return change.call unless block_given?
+
+      # Only a directory that is held open can be returned to once it has been removed.
+      former = File.readable?('.') ? Dir.new('.') : pwd
+      change.call
+      begin
+        Dir.__send__(:__visitor=, Thread.current)
+        yield
+      ensure
+        Dir.__send__(:__visitor=, owner)
+        String === former ? Primitive.change_directory(former) : Primitive.change_directory_to_descriptor(former.fileno)
+      end
+    ensure
+      former.close if Dir === former
+    end
+
+    # The thread that is inside the block of a `chdir`.
+    def __visitor = @visitor
+
+    def __visitor=(thread)
+      @visitor = thread
+    end
   end
 
-  def initialize(path, **)
-    @path = File.path(path)
-    @entries = Dir.entries(path, **)
-    @position = 0
+  def initialize(path, encoding: nil)
+    path = File.path(path)
+    __adopt(Primitive.directory_open(path), path, encoding)
   end
 
-  def path = @path.dup
+  def path = @path&.dup
   alias to_path path
   def inspect = "#<#{self.class}:#{@path}>"
-  def close = @entries = nil
-  def tell = __entries && @position
+  def close = Primitive.directory_close(__handle)
+  def fileno = Primitive.directory_descriptor(__handle)
+  def tell = Primitive.directory_tell(__handle)
   alias pos tell
-  def read = __entries[@position].tap { |name| @position += 1 if name }
-  def children = __entries.drop(2)
-  def each(&) = block_given? ? __entries.each(&) && self : to_enum
-  def each_child(&) = block_given? ? children.each(&) && self : to_enum(:each_child)
-  def chdir(&) = Dir.chdir(@path, &)
+  def read = Primitive.directory_read(__handle, @encoding)
+  def seek(position) = Primitive.directory_seek(__handle, position) || self
+  def rewind = Primitive.directory_seek(__handle) || self
+  def children = each_child.to_a
+  def chdir(&) = Dir.fchdir(fileno, &)
 
-  def seek(position)
-    @position = __entries && position
+  def pos=(position)
+    seek(position)
+    position
+  end
+
+  def each
+    return to_enum unless block_given?
+
+    rewind
+    while (name = read)
+      yield name
+    end
     self
   end
-  alias pos= seek
 
-  def rewind
-    @entries = __entries && Dir.entries(@path)
-    seek(0)
+  def each_child
+    block_given? ? each { |name| yield name unless name == '.' || name == '..' } : to_enum(:each_child)
   end
 
   private
 
-  def __entries = @entries || raise(IOError, 'closed directory')
+  def __handle = @handle || raise(IOError, 'uninitialized Dir')
+
+  def __adopt(handle, path, encoding)
+    @handle = handle
+    @path = path
+    @encoding = encoding
+    self
+  end
 end

@@ -9,7 +9,7 @@ class File::Stat
   private_constant :TYPES, :FIELDS
 
   def self.__new(fields) = allocate.__fill(fields)
-  def initialize(path) = __fill(Primitive.stat(path, true, 'rb_file_s_stat'))
+  def initialize(path) = __fill(Primitive.stat(File.path(path), true, 'rb_file_s_stat'))
 
   def __fill(fields)
     @fields = fields
@@ -20,6 +20,11 @@ class File::Stat
   def atime = Time.at(0, @fields[10], :nsec)
   def mtime = Time.at(0, @fields[11], :nsec)
   def ctime = Time.at(0, @fields[12], :nsec)
+  def birthtime = Time.at(0, @fields[17] || raise(NotImplementedError, 'this file system keeps no birth times'), :nsec)
+  def dev_major = @fields[13]
+  def dev_minor = @fields[14]
+  def rdev_major = @fields[15]
+  def rdev_minor = @fields[16]
   def ftype = TYPES.fetch(mode >> 12, 'unknown').dup
   def file? = ftype == 'file'
   def directory? = ftype == 'directory'
@@ -32,7 +37,7 @@ class File::Stat
   def setgid? = mode.anybits?(0o2000)
   def sticky? = mode.anybits?(0o1000)
   def owned? = uid == Process.euid
-  def grpowned? = gid == Process.egid
+  def grpowned? = gid == Process.egid || Process.groups.include?(gid)
   def readable? = Process.euid == 0 || __permits?(4)
   def writable? = Process.euid == 0 || __permits?(2)
   def executable? = Process.euid == 0 ? mode.anybits?(0o111) : __permits?(1)

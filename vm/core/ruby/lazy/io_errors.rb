@@ -1,4 +1,4 @@
-# What `read_nonblock` and `write_nonblock` raise.
+# What the methods raise that may not block.
 
 class IO
   class EAGAINWaitReadable < Errno::EAGAIN
@@ -6,6 +6,14 @@ class IO
   end
 
   class EAGAINWaitWritable < Errno::EAGAIN
+    include WaitWritable
+  end
+
+  class EINPROGRESSWaitReadable < Errno::EINPROGRESS
+    include WaitReadable
+  end
+
+  class EINPROGRESSWaitWritable < Errno::EINPROGRESS
     include WaitWritable
   end
 

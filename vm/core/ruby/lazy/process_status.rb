@@ -3,10 +3,23 @@
 module Process
   Tms = Struct.new(:utime, :stime, :cutime, :cstime)
 
+  # The thread of `Process.detach`.
+  class Waiter < Thread
+    def self.__start(pid) = start { Status.wait(pid).then { |status| status if status.pid > 0 } }.tap { it[:pid] = pid }
+    def pid = self[:pid]
+  end
+
   class Status
-    def initialize(pid, status)
-      @pid = pid
-      @status = status
+    class << self
+      undef_method :new
+
+      def __new(pid, status) = allocate.__send__(:__fill, pid, status)
+
+      def wait(pid = -1, flags = 0)
+        (ended = Primitive.wait_for_child(pid, flags || 0)) && __new(*ended)
+      rescue Errno::ECHILD
+        __new(-1, 0)
+      end
     end
 
     def pid = @pid
@@ -28,6 +41,14 @@ module Process
 
       signal = termsig || stopsig
       "#{'stopped ' if stopped?}SIG#{Signal.signame(signal)} (signal #{signal})#{' (core dumped)' if coredump?}"
+    end
+
+    private
+
+    def __fill(pid, status)
+      @pid = pid
+      @status = status
+      freeze
     end
   end
 end

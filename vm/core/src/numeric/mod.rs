@@ -10,6 +10,7 @@ mod random;
 
 pub use float::float_to_integer;
 use jacinth_runtime::Vm;
+pub(crate) use random::reseed;
 
 pub(crate) fn define(vm: &Vm) {
     coerce::Coercion::define(vm);

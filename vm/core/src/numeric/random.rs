@@ -111,6 +111,14 @@ fn default_generator(vm: &Vm) -> Result<Data<RandomData>> {
     )
 }
 
+/// Keeps a forked process from repeating its parent's numbers.
+pub(crate) fn reseed(vm: &Vm) -> Result<()> {
+    if let Some(generator) = vm.extension::<DefaultGenerator>().0.get() {
+        generator.payload().0.replace(State::new(Methods::new_seed(vm)?));
+    }
+    Ok(())
+}
+
 /// The class itself stands for the default generator.
 #[inline]
 fn generator(vm: &Vm, this: Value) -> Result<Data<RandomData>> {

@@ -38,7 +38,6 @@ pub(super) fn define(vm: &Vm) {
     object.define_constant(vm, "ARGV", arguments);
     vm.global("$*").store(vm, arguments);
     vm.global("$0").store(vm, Str::new(vm, "jacinth"));
-    vm.global("$0").setter.set(Some(|vm, _, name| Ok(vm.coerce::<Str>(name)?.dup(vm).into())));
     vm.global("$DEBUG").store(vm, false);
     vm.global("$VERBOSE").setter.set(Some(|_, _, level| Ok(level.non_nil().map(Value::is_truthy).into())));
     for (alias, name) in [("$PROGRAM_NAME", "$0"), ("$-v", "$VERBOSE"), ("$-w", "$VERBOSE"), ("$-d", "$DEBUG")] {
@@ -124,6 +123,7 @@ fn exit_handlers(vm: &Vm) -> Array {
 pub fn finish(vm: &Vm, outcome: Result<Value>) -> Ending {
     let original = failure(vm, outcome);
     let mut last = original;
+    exit_handlers(vm).extend(vm, crate::system::exit_trap(vm).as_slice());
     while let Some(handler) = exit_handlers(vm).pop().and_then(Value::as_proc) {
         vm.error_info.set(last.into());
         if let Some(error) = failure(vm, vm.call_block(handler, &[])) {

@@ -3,8 +3,8 @@
 //! Changes stay in this runtime and reach the children that it starts. The process's own environment is never written,
 //! since Java's threads may read it at any time.
 
-use crate::text::default_external;
-use jacinth_runtime::{Array, Builtin, Extension, Nilable, OrderedMap, Result, Str, Value, Vm, ruby_class};
+use crate::text::{default_internal, locale_encoding, transcode_if_possible};
+use jacinth_runtime::{Array, Builtin, Encoding, Extension, Nilable, OrderedMap, Result, Str, Value, Vm, ruby_class};
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -31,21 +31,26 @@ pub fn variable(vm: &Vm, name: impl AsRef<OsStr>) -> Option<OsString> {
 }
 
 fn checked<'a>(vm: &Vm, text: Str, role: &str) -> Result<&'a OsStr> {
-    if text.bytes().contains(&0) {
+    if !text.encoding().is_ascii_compatible() {
+        let name = text.encoding().name();
+        return Err(vm.argument_error(format!("bad environment variable {role}: ASCII incompatible encoding: {name}")));
+    } else if text.bytes().contains(&0) {
         return Err(vm.argument_error(format!("bad environment variable {role}: contains null byte")));
     }
     Ok(OsStr::from_bytes(text.bytes()))
 }
 
-fn frozen(vm: &Vm, text: &OsStr) -> Value {
-    Str::from_bytes(vm, text.as_bytes(), default_external(vm)).value().freeze()
+fn frozen(vm: &Vm, text: &OsStr) -> Result<Value> {
+    let encoding = Some(locale_encoding(vm)).filter(|&locale| locale != Encoding::US_ASCII || text.is_ascii());
+    let text = Str::from_bytes(vm, text.as_bytes(), encoding.unwrap_or(Encoding::BINARY));
+    Ok(transcode_if_possible(vm, text, default_internal(vm))?.value().freeze())
 }
 
 #[ruby_class("Primitive")]
 impl Primitives {
     #[method(hidden)]
     fn env_get(vm: &Vm, name: Str) -> Result<Option<Value>> {
-        Ok(variable(vm, checked(vm, name, "name")?).map(|value| frozen(vm, &value)))
+        variable(vm, checked(vm, name, "name")?).map(|value| frozen(vm, &value)).transpose()
     }
 
     #[method(hidden)]
@@ -66,7 +71,8 @@ impl Primitives {
     }
 
     #[method(hidden)]
-    fn env_names(vm: &Vm) -> Array {
-        Array::collect(vm, vm.extension::<Environment>().0.borrow().keys().map(|name| frozen(vm, name)))
+    fn env_names(vm: &Vm) -> Result<Array> {
+        let names: Vec<_> = vm.extension::<Environment>().0.borrow().keys().cloned().collect();
+        Array::try_collect(vm, names.iter().map(|name| frozen(vm, name)))
     }
 }

@@ -15,23 +15,40 @@ const CODES: &[(&str, i32)] = codes!(
     ENOTSOCK EDESTADDRREQ EMSGSIZE EPROTOTYPE ENOPROTOOPT EPROTONOSUPPORT ESOCKTNOSUPPORT EOPNOTSUPP ENOTSUP
     EPFNOSUPPORT EAFNOSUPPORT EADDRINUSE EADDRNOTAVAIL ENETDOWN ENETUNREACH ENETRESET ECONNABORTED ECONNRESET ENOBUFS
     EISCONN ENOTCONN ESHUTDOWN ETIMEDOUT ECONNREFUSED EHOSTDOWN EHOSTUNREACH EALREADY EINPROGRESS ESTALE EDQUOT ECANCELED
+    ENOSTR ENOSR EREMOTE ENOLINK EMULTIHOP EUSERS ETOOMANYREFS EOWNERDEAD ENOTRECOVERABLE
 );
+#[cfg(target_os = "linux")]
+const OWN_CODES: &[(&str, i32)] = codes!(
+    EDEADLOCK ECHRNG EL2NSYNC EL3HLT EL3RST ELNRNG EUNATCH ENOCSI EL2HLT EBADE EBADR EXFULL ENOANO EBADRQC EBADSLT EBFONT
+    ENONET ENOPKG EADV ESRMNT ECOMM EDOTDOT ENOTUNIQ EBADFD EREMCHG ELIBACC ELIBBAD ELIBSCN ELIBMAX ELIBEXEC ERESTART
+    ESTRPIPE EUCLEAN ENOTNAM ENAVAIL EISNAM EREMOTEIO ENOMEDIUM EMEDIUMTYPE ENOKEY EKEYEXPIRED EKEYREVOKED EKEYREJECTED
+    ERFKILL EHWPOISON
+);
+#[cfg(not(target_os = "linux"))]
+const OWN_CODES: &[(&str, i32)] = &[];
+
+/// Programs name these in `rescue` clauses for other systems. They stand for NOERROR.
+const FOREIGN_NAMES: &str = "EAUTH EBADARCH EBADEXEC EBADMACHO EBADRPC ECAPMODE EDEVERR EDOOFUS EFTYPE EIPSEC ELAST \
+    ENEEDAUTH ENOATTR ENOPOLICY ENOTCAPABLE EPROCLIM EPROCUNAVAIL EPROGMISMATCH EPROGUNAVAIL EPWROFF EQFULL ERPCMISMATCH \
+    ESHLIBVERS";
 
 pub(super) fn define(vm: &Vm) {
     let errno = vm.define_module("Errno");
-    let mut previous: Option<(i32, Module)> = None;
-    for &(name, code) in [("NOERROR", 0)].iter().chain(CODES) {
-        let same = previous.filter(|previous| previous.0 == code).map(|previous| previous.1);
-        let class = same.unwrap_or_else(|| vm.pin(Module::new_class(vm, vm.class(Builtin::SystemCallError))));
+    let mut classes = [None::<Module>; 256];
+    let foreign = FOREIGN_NAMES.split(' ').map(|name| (name, 0));
+    for (name, code) in [("NOERROR", 0)].iter().chain(CODES).chain(OWN_CODES).copied().chain(foreign) {
+        let class = *classes[code as usize].get_or_insert_with(|| {
+            let class = vm.pin(Module::new_class(vm, vm.class(Builtin::SystemCallError)));
+            class.define_constant(vm, "Errno", code);
+            class
+        });
         errno.define_constant(vm, name, class);
-        class.define_constant(vm, "Errno", code);
-        previous = Some((code, class));
     }
     Methods::define(vm);
 }
 
 fn class_for(vm: &Vm, code: i32) -> Module {
-    let name = CODES.iter().find(|known| known.1 == code).map(|known| known.0);
+    let name = [("NOERROR", 0)].iter().chain(CODES).chain(OWN_CODES).find(|known| known.1 == code).map(|known| known.0);
     name.map_or(vm.class(Builtin::SystemCallError), |name| vm.module_at(&format!("Errno::{name}")))
 }
 
@@ -52,8 +69,24 @@ pub fn os_error(vm: &Vm, error: Error, detail: &str) -> Unwind {
     vm.error_with(class_for(vm, code), describe(code) + detail, &[("%errno", code.into())])
 }
 
+#[cold]
+pub(super) fn errno(vm: &Vm, code: i32) -> Unwind {
+    os_error(vm, Error::from_raw_os_error(code), "")
+}
+
 #[ruby_class("SystemCallError")]
 impl Methods {
+    /// An Errno class also stands for any object that has its number.
+    #[method("===", singleton)]
+    fn case_equal(vm: &Vm, this: Module, object: Value) -> Result<bool> {
+        if vm.is_a(object, this) || this == vm.class(Builtin::SystemCallError) {
+            return Ok(vm.is_a(object, this));
+        }
+        let Some(theirs) = vm.try_call(object, "errno", &[])? else { return Ok(false) };
+        Ok(!vm.is_a(object, Builtin::Exception)
+            && vm.equal(theirs, vm.call(this, "const_get", &[vm.symbol("Errno").into()])?)?)
+    }
+
     #[method(private)]
     fn initialize(
         vm: &Vm,
@@ -78,14 +111,15 @@ impl Methods {
         if let Some(code) = code.filter(|_| is_generic) {
             vm.set_class(this, class_for(vm, code));
         }
-        let mut text = code.map_or("unknown error".into(), describe);
+        let text = Str::new(vm, &code.map_or("unknown error".into(), describe));
         if let Some(message) = message.and_then(Value::non_nil) {
             if let Some(function) = function.and_then(Value::non_nil) {
-                text += &format!(" @ {}", vm.to_s(function)?.text());
+                text.append_bytes(vm, format!(" @ {}", vm.to_s(function)?.text()).as_bytes());
             }
-            text += &format!(" - {}", vm.coerce::<Str>(message)?.text());
+            text.append_bytes(vm, b" - ");
+            text.append(vm, vm.coerce(message)?)?;
         }
-        vm.init_ivar(this, "%message", Str::new(vm, &text));
+        vm.init_ivar(this, "%message", text);
         vm.init_ivar(this, "%errno", code);
         Ok(())
     }

@@ -1,28 +1,47 @@
-//! The native core of IO: descriptors, writing and seeking. Modes and conveniences are core Ruby.
+//! The state of an IO, and its methods for writing, positions and encodings.
 
-use super::os_error;
-use super::path::Pathname;
-use super::stream::{self, Stream, Streams, borrow_file, check};
-use crate::text::{encoding_object, to_encoding, transcode};
+use super::mode::{self, TextMode};
+use super::polling::check;
+use super::stream::{Queue, Stream, Streams, borrow_file, set_nonblocking};
+use super::{expect_boolean, os_error, to_int};
+use crate::text::{ConversionOptions, Transcoder, default_external, encoding_object};
 use jacinth_runtime::{
-    Allocator, Array, Builtin, Data, Encoding, Module, Nilable, Rest, Result, Str, Symbol, Trace, Tracer, Value, Vm,
+    Allocator, Builtin, Data, Encoding, Keywords, Module, Rest, Result, Str, Symbol, Trace, Tracer, Value, Vm,
     ruby_class,
 };
-use std::cell::Cell;
-use std::io::{IsTerminal, Seek, SeekFrom};
-use std::os::fd::{IntoRawFd, RawFd};
-use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
+use jacinth_text::Newline;
+use std::cell::{Cell, RefCell};
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::os::fd::RawFd;
+use std::os::unix::fs::FileExt;
 use std::rc::Rc;
-use std::time::Duration;
 
+/// What only a stream that converts its text needs.
+#[derive(Default)]
+struct Conversion {
+    options: ConversionOptions,
+    decoder: Option<Transcoder>,
+    /// For the encoding of the text that was last written.
+    encoder: Option<Transcoder>,
+}
+
+#[derive(Default)]
 pub(super) struct IoData {
     pub stream: Rc<Stream>,
-    readable: Cell<bool>,
-    writable: Cell<bool>,
+    /// Those of `open(2)`.
+    pub flags: Cell<i32>,
+    /// Where the writes go of a stream that has a pipe in each direction.
+    pub writer: Cell<Option<Io>>,
     pub external: Cell<Option<Encoding>>,
     pub internal: Cell<Option<Encoding>>,
-    /// Whether text passes through core Ruby, for options such as `newline:` and `invalid:`.
-    pub converts: Cell<bool>,
+    is_binary: Cell<bool>,
+    /// Whether text is read by way of `decoded`.
+    pub decodes: Cell<bool>,
+    pub decoded: Queue,
+    /// Whether the input was read ahead only by `read`, which in CRuby takes no more than it gives.
+    pub hides_input: Cell<bool>,
+    encodes: Cell<bool>,
+    conversion: RefCell<Option<Box<Conversion>>>,
     pub line_number: Cell<i64>,
 }
 
@@ -32,43 +51,189 @@ impl Trace for IoData {
     const NAME: &'static str = "IO";
     const MUTABLE: bool = false;
 
-    fn trace(&self, _: &mut Tracer<'_>) {}
+    fn trace(&self, tracer: &mut Tracer<'_>) {
+        tracer.mark(self.writer.get());
+    }
+}
+
+/// The stream that writes for `io`.
+#[inline]
+pub(super) fn writer(io: Io) -> Io {
+    io.writer.get().unwrap_or(io)
+}
+
+pub(super) fn to_io(vm: &Vm, object: Value) -> Result<Io> {
+    vm.convert(object, "IO", "to_io", Value::as_data)
+}
+
+pub(super) fn try_io(vm: &Vm, object: Value) -> Result<Option<Io>> {
+    if object.as_str().is_some() { Ok(None) } else { vm.try_convert(object, "IO", "to_io", Value::as_data) }
 }
 
 impl IoData {
-    fn allocate(vm: &Vm, class: Module) -> Io {
-        let (readable, writable, external, internal, converts, line_number) = Default::default();
-        Data::new(
-            vm,
-            class,
-            IoData { stream: Stream::new(vm), readable, writable, external, internal, converts, line_number },
-        )
-    }
-
-    fn attach(&self, fd: RawFd, flags: i32) {
-        self.stream.fd.set(fd);
-        self.stream.autoclose.set(true);
-        self.readable.set(flags & libc::O_ACCMODE != libc::O_WRONLY);
-        self.writable.set(flags & libc::O_ACCMODE != libc::O_RDONLY);
+    pub fn allocate(vm: &Vm, class: Module) -> Io {
+        Data::new(vm, class, IoData { stream: Stream::new(vm), ..IoData::default() })
     }
 
     #[inline]
     pub fn for_reading(&self, vm: &Vm) -> Result<RawFd> {
         let fd = self.stream.descriptor(vm)?;
-        if self.readable.get() { Ok(fd) } else { Err(vm.io_error("not opened for reading")) }
+        if mode::is_readable(self.flags.get()) { Ok(fd) } else { Err(vm.io_error("not opened for reading")) }
+    }
+
+    /// As [`IoData::for_reading`], where bytes rather than characters are wanted.
+    #[inline]
+    pub fn for_reading_bytes(&self, vm: &Vm) -> Result<RawFd> {
+        let fd = self.for_reading(vm)?;
+        if self.decoded.len() == 0 { Ok(fd) } else { Err(vm.io_error("byte oriented read for character buffered IO")) }
     }
 
     #[inline]
-    fn for_writing(&self, vm: &Vm) -> Result<RawFd> {
+    pub fn for_writing(&self, vm: &Vm) -> Result<RawFd> {
         let fd = self.stream.descriptor(vm)?;
-        if self.writable.get() { Ok(fd) } else { Err(vm.io_error("not opened for writing")) }
+        self.stream.give_back_input();
+        if mode::is_writable(self.flags.get()) { Ok(fd) } else { Err(vm.io_error("not opened for writing")) }
     }
 
     /// Runs a system call on the descriptor, once the buffers agree with it.
-    fn settled<T>(&self, vm: &Vm, call: impl FnOnce(RawFd) -> std::io::Result<T>) -> Result<T> {
+    pub fn settled<T>(&self, vm: &Vm, call: impl FnOnce(RawFd) -> std::io::Result<T>) -> Result<T> {
         self.stream.flush(vm)?;
         self.stream.give_back_input();
         call(self.stream.descriptor(vm)?).map_err(|error| os_error(vm, error, ""))
+    }
+
+    /// Whether the methods that bypass the buffer would skip something.
+    pub fn has_visible_input(&self) -> bool {
+        self.decoded.len() > 0 || (self.stream.input.len() > 0 && !self.hides_input.get())
+    }
+
+    pub fn text_mode(&self) -> TextMode {
+        let options =
+            self.conversion.borrow().as_ref().map(|conversion| conversion.options.clone()).unwrap_or_default();
+        let (external, internal, is_binary) = (self.external.get(), self.internal.get(), self.is_binary.get());
+        TextMode { external, internal, is_binary, options, ..TextMode::default() }
+    }
+
+    pub fn set_text_mode(&self, mode: TextMode) {
+        let TextMode { external, is_binary, options, .. } = mode;
+        let (internal, mut on_writing) = (mode.internal.filter(|&inner| Some(inner) != external), options.decorators);
+        let is_universal = on_writing.newline.take_if(|newline| *newline == Newline::Universal).is_some();
+        self.external.set(external);
+        self.internal.set(internal);
+        self.is_binary.set(is_binary);
+        self.decodes.set(internal.is_some() || is_universal);
+        self.encodes.set(!on_writing.is_empty());
+        self.decoded.clear();
+        let is_plain = options == ConversionOptions::default();
+        self.conversion.replace((!is_plain).then(|| Box::new(Conversion { options, ..Conversion::default() })));
+    }
+
+    /// Skips a byte order mark, and gives the encoding that it stands for.
+    pub fn read_mark(&self, vm: &Vm) -> Result<Option<Encoding>> {
+        let may_go_on = |bytes: &[u8]| matches!(bytes, [] | [0xef | 0xfe | 0xff | 0, ..]) && bytes.len() < 4;
+        while self.stream.input.with(may_go_on) && self.stream.fill(vm)? {}
+        let found = self.stream.input.with(mode::byte_order_mark);
+        Ok(found.inspect(|found| self.stream.input.consume(found.1)).map(|found| found.0))
+    }
+
+    /// The encoding of the text that reading gives.
+    #[inline]
+    pub fn read_encoding(&self, vm: &Vm) -> Encoding {
+        self.internal.get().or(self.external.get()).unwrap_or_else(|| default_external(vm))
+    }
+
+    /// Lends the decoder or the encoder, which is made anew unless it has these ends. Ruby code may run meanwhile.
+    fn with_transcoder<T>(
+        &self,
+        vm: &Vm,
+        is_reading: bool,
+        ends: (Encoding, Encoding),
+        user: impl FnOnce(&mut Transcoder) -> Result<T>,
+    ) -> Result<T> {
+        let exchange = |given: Option<Transcoder>| {
+            let mut conversion = self.conversion.borrow_mut();
+            let conversion = conversion.get_or_insert_default();
+            std::mem::replace(if is_reading { &mut conversion.decoder } else { &mut conversion.encoder }, given)
+        };
+        let mut transcoder = match exchange(None).filter(|known| (known.converter.from, known.converter.to) == ends) {
+            Some(known) => known,
+            None => {
+                let mut options = self.text_mode().options;
+                let universal = options.decorators.newline.take_if(|newline| *newline == Newline::Universal);
+                if is_reading {
+                    options.decorators = jacinth_text::Decorators { newline: universal, ..Default::default() };
+                }
+                Transcoder::new(vm, ends.0, ends.1, options)?
+            }
+        };
+        let outcome = user(&mut transcoder);
+        exchange(Some(transcoder));
+        outcome
+    }
+
+    /// Adds to `decoded` one character, or else no more than a line, so that the position stays near what has been
+    /// read. Says whether there was more.
+    pub fn decode(&self, vm: &Vm, is_one_wanted: bool) -> Result<bool> {
+        let ends = (self.external.get().unwrap_or_else(|| default_external(vm)), self.read_encoding(vm));
+        let (before, mut is_last, mut takes_all) = (self.decoded.len(), false, false);
+        let convert = |decoder: &mut Transcoder, all: &[u8], out: &mut Vec<u8>, is_last, takes_all: bool| {
+            let line = memchr::memchr(b'\n', &all[..all.len().min(if is_one_wanted { 0 } else { usize::MAX })]);
+            let end = line.filter(|_| !takes_all).map_or(all.len(), |at| (at + 1).next_multiple_of(ends.0.unit_len()));
+            let offered = &all[..end.min(all.len())];
+            let (mut rest, limit) = (offered, if is_one_wanted || takes_all { before + 1 } else { usize::MAX });
+            let outcome = decoder.run(&mut rest, out, is_last, limit);
+            let outcome =
+                outcome.and_then(|()| if is_last && rest.is_empty() { decoder.converter.finish(out) } else { Ok(()) });
+            (offered.len() - rest.len(), outcome)
+        };
+        loop {
+            self.with_transcoder(vm, true, ends, |decoder| {
+                let input = &self.stream.input;
+                let (len, outcome) =
+                    input.with(|all| self.decoded.append(|out| convert(decoder, all, out, is_last, takes_all)));
+                input.consume(len);
+                outcome.map_err(|fault| vm.raise(decoder.exception(vm, &fault)))
+            })?;
+            if self.decoded.len() > before || is_last {
+                return Ok(self.decoded.len() > before);
+            } else if std::mem::replace(&mut takes_all, true) {
+                is_last = !self.stream.fill(vm)?;
+            }
+        }
+    }
+
+    /// `text` as it must be written, where that is not as it is.
+    #[inline]
+    fn encode(&self, vm: &Vm, text: Str) -> Result<Option<Vec<u8>>> {
+        let target = self.external.get().filter(|&external| external != Encoding::BINARY).unwrap_or(text.encoding());
+        if !self.encodes.get() && (target == text.encoding() || (target.is_ascii_compatible() && text.is_ascii())) {
+            return Ok(None);
+        }
+        let (source, mut out) = (if text.is_ascii() { Encoding::UTF_8 } else { text.encoding() }, Vec::new());
+        let target = if text.is_ascii() && target.is_ascii_compatible() { source } else { target };
+        self.with_transcoder(vm, false, (source, target), |encoder| encoder.convert(vm, text, &mut out, None))?;
+        Ok(Some(out))
+    }
+
+    /// Writes what must end converted output, and closes the descriptor.
+    pub fn close(&self, vm: &Vm) -> Result<()> {
+        if self.stream.fd.get() < 0 {
+            return Ok(());
+        }
+        if let Some(mut encoder) = self.conversion.take().and_then(|conversion| conversion.encoder) {
+            _ = self.stream.output.append(|out| encoder.converter.finish(out));
+        }
+        self.decoded.clear();
+        self.stream.close(vm)
+    }
+
+    fn seek(&self, vm: &Vm, offset: i64, from: i32) -> Result<i64> {
+        // SAFETY: the call touches no memory.
+        let position = self.settled(vm, |fd| check(unsafe { libc::lseek(fd, offset, from) }))?;
+        self.stream.input.clear();
+        self.decoded.clear();
+        self.conversion.borrow_mut().iter_mut().for_each(|conversion| conversion.decoder = None);
+        Ok(position)
     }
 }
 
@@ -79,12 +244,22 @@ fn writable_only(vm: &Vm, name: Symbol, value: Value) -> Result<Value> {
     Err(vm.type_error(format!("{} must have write method, {} given", name.text(vm), vm.class_name_of(value))))
 }
 
+const WHENCES: [(&str, i32); 5] = [
+    ("SEEK_SET", libc::SEEK_SET),
+    ("SEEK_CUR", libc::SEEK_CUR),
+    ("SEEK_END", libc::SEEK_END),
+    ("SEEK_DATA", libc::SEEK_DATA),
+    ("SEEK_HOLE", libc::SEEK_HOLE),
+];
+
 pub(super) fn define(vm: &Vm) {
     let class = vm.class(Builtin::IO);
     class.set_allocator(Allocator::Native(|vm, class| Ok(IoData::allocate(vm, class).into())));
     for (fd, constant, global) in [(0, "STDIN", "$stdin"), (1, "STDOUT", "$stdout"), (2, "STDERR", "$stderr")] {
         let io = IoData::allocate(vm, class);
-        io.attach(fd, if fd == 0 { libc::O_RDONLY } else { libc::O_WRONLY });
+        io.stream.fd.set(fd);
+        io.stream.autoclose.set(true);
+        io.flags.set(if fd == 0 { libc::O_RDONLY } else { libc::O_WRONLY });
         io.stream.sync.set(fd == 2 || (fd == 1 && std::io::stdout().is_terminal()));
         vm.init_ivar(io, "%path", Str::new(vm, &format!("<{constant}>")));
         vm.class(Builtin::Object).define_constant(vm, constant, io);
@@ -97,285 +272,201 @@ pub(super) fn define(vm: &Vm) {
         }
     }
     vm.alias_global("$>", "$stdout");
-    for (name, whence) in [("SEEK_SET", libc::SEEK_SET), ("SEEK_CUR", libc::SEEK_CUR), ("SEEK_END", libc::SEEK_END)] {
-        class.define_constant(vm, name, whence);
-    }
+    WHENCES.into_iter().for_each(|(name, whence)| class.define_constant(vm, name, whence));
+    vm.define_class("IO::TimeoutError", Builtin::IOError);
     Methods::define(vm);
-    Primitives::define(vm);
 }
 
-/// `SEEK_SET`, `SEEK_CUR` or `SEEK_END`, from its number or Symbol.
+/// `SEEK_SET` or one of its kin, from its number or Symbol.
 pub(super) fn whence(vm: &Vm, given: Option<Value>) -> Result<i32> {
-    Ok(match given.and_then(Value::as_symbol).map(|name| name.bytes(vm)) {
-        Some(b"SET") => libc::SEEK_SET,
-        Some(b"CUR") => libc::SEEK_CUR,
-        Some(b"END") => libc::SEEK_END,
-        _ => given.map_or(Ok(0), |number| vm.coerce::<i64>(number))? as i32,
-    })
+    let name = given.and_then(Value::as_symbol).map(|name| name.bytes(vm));
+    let known = WHENCES.iter().find(|known| name == Some(&known.0.as_bytes()["SEEK_".len()..]));
+    known.map_or_else(|| given.map_or(Ok(libc::SEEK_SET), |number| to_int(vm, number)), |known| Ok(known.1))
 }
 
-fn duration(vm: &Vm, seconds: Option<f64>) -> Result<Option<Duration>> {
-    match seconds {
-        Some(seconds) if seconds.is_nan() => Err(vm.error(Builtin::FloatDomainError, "NaN")),
-        Some(..0.0) => Err(vm.argument_error("time interval must not be negative")),
-        _ => Ok(seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())),
+/// What a method that may not block does in its place: it raises, or gives a Symbol that says what to wait for.
+#[cold]
+pub(super) fn would_block(vm: &Vm, raises: bool, is_reading: bool) -> Result<Value> {
+    if !raises {
+        return Ok(vm.symbol(if is_reading { "wait_readable" } else { "wait_writable" }).into());
     }
+    let (name, verb) = if is_reading { ("EAGAINWaitReadable", "read") } else { ("EAGAINWaitWritable", "write") };
+    let class = vm.call(vm.class(Builtin::IO), "const_get", &[vm.symbol(name).into()])?;
+    Err(vm.raise(vm.call(class, "new", &[vm.value(format!("{verb} would block"))])?))
+}
+
+/// The option `exception:`.
+pub(super) fn raises(vm: &Vm, keywords: Keywords) -> Result<bool> {
+    keywords.get(vm, "exception").map_or(Ok(true), |given| expect_boolean(vm, given, "exception"))
 }
 
 #[ruby_class("IO")]
 impl Methods {
     #[method]
     fn write(vm: &Vm, this: Io, objects: Rest<'_>) -> Result<usize> {
-        let mut total = 0;
+        let (io, mut total) = (writer(this), 0);
         for &object in objects {
-            let mut text = vm.to_s(object)?;
-            if this.converts.get() {
-                text = vm.coerce(vm.call(this, "__convert_output", &[text.into()])?)?;
-            } else if let Some(external) = this.external.get().filter(|&external| external != Encoding::BINARY) {
-                text = transcode(vm, text, external)?;
+            let text = vm.to_s(object)?;
+            if text.is_empty() && objects.len() == 1 {
+                return Ok(0);
             }
-            this.for_writing(vm)?;
-            this.stream.give_back_input();
-            this.stream.put(text.bytes());
-            total += text.len();
+            io.for_writing(vm)?;
+            let converted = io.encode(vm, text)?;
+            let bytes = converted.as_deref().unwrap_or(text.bytes());
+            io.stream.put(vm, bytes)?;
+            total += bytes.len();
         }
-        this.stream.finish_write(vm).map(|()| total)
+        io.stream.finish_write(vm).map(|()| total)
+    }
+
+    #[method]
+    fn syswrite(vm: &Vm, this: Io, object: Value) -> Result<usize> {
+        let (io, text) = (writer(this), vm.to_s(object)?);
+        io.for_writing(vm)?;
+        if io.stream.output.len() > 0 && io.stream.fd.get() != libc::STDOUT_FILENO {
+            vm.warn("syswrite for buffered IO")?;
+        }
+        let bytes = text.bytes().to_vec();
+        loop {
+            io.stream.await_ready(vm, libc::POLLOUT)?;
+            match io.settled(vm, |fd| Ok(vm.blocking(|| borrow_file(fd).write(&bytes))))? {
+                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {}
+                outcome => return outcome.map_err(|error| os_error(vm, error, "")),
+            }
+        }
+    }
+
+    #[method]
+    fn write_nonblock(vm: &Vm, this: Io, object: Value, keywords: Keywords) -> Result<Value> {
+        let (io, text, raises) = (writer(this), vm.to_s(object)?, raises(vm, keywords)?);
+        io.for_writing(vm)?;
+        match io.settled(vm, |fd| set_nonblocking(fd, true).map(|()| borrow_file(fd).write(text.bytes())))? {
+            Ok(len) => Ok(vm.value(len)),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => would_block(vm, raises, false),
+            Err(error) => Err(os_error(vm, error, "")),
+        }
+    }
+
+    #[method]
+    fn pwrite(vm: &Vm, this: Io, object: Value, offset: i64) -> Result<usize> {
+        let (io, text) = (writer(this), vm.to_s(object)?);
+        io.for_writing(vm)?;
+        io.settled(vm, |fd| borrow_file(fd).write_at(text.bytes(), offset as u64))
     }
 
     #[method]
     fn flush(vm: &Vm, this: Io) -> Result<Io> {
-        this.stream.flush(vm).map(|()| this)
+        writer(this).settled(vm, |_| Ok(this))
     }
 
-    #[method(alias = "fdatasync")]
+    #[method]
     fn fsync(vm: &Vm, this: Io) -> Result<i32> {
-        this.settled(vm, |fd| vm.blocking(|| borrow_file(fd).sync_all())).map(|()| 0)
+        writer(this).settled(vm, |fd| vm.blocking(|| borrow_file(fd).sync_all())).map(|()| 0)
+    }
+
+    #[method]
+    fn fdatasync(vm: &Vm, this: Io) -> Result<i32> {
+        writer(this).settled(vm, |fd| vm.blocking(|| borrow_file(fd).sync_data())).map(|()| 0)
     }
 
     #[method]
     fn sync(vm: &Vm, this: Io) -> Result<bool> {
-        this.stream.descriptor(vm).map(|_| this.stream.sync.get())
+        writer(this).stream.descriptor(vm).map(|_| writer(this).stream.sync.get())
     }
 
     #[method("sync=")]
     fn set_sync(vm: &Vm, this: Io, sync: bool) -> Result<bool> {
-        this.stream.sync.set(sync);
-        this.stream.flush(vm).map(|()| sync)
-    }
-
-    #[method("autoclose?")]
-    fn autocloses(this: Io) -> bool {
-        this.stream.autoclose.get()
-    }
-
-    #[method("autoclose=")]
-    fn set_autoclose(this: Io, autoclose: bool) {
-        this.stream.autoclose.set(autoclose);
-    }
-
-    #[method(alias = "to_i")]
-    fn fileno(vm: &Vm, this: Io) -> Result<i32> {
-        this.stream.descriptor(vm)
-    }
-
-    #[method("tty?", alias = "isatty")]
-    fn is_terminal(vm: &Vm, this: Io) -> Result<bool> {
-        Ok(borrow_file(this.stream.descriptor(vm)?).is_terminal())
-    }
-
-    #[method("closed?")]
-    fn is_closed(this: Io) -> bool {
-        this.stream.fd.get() < 0
+        writer(this).stream.sync.set(sync);
+        writer(this).stream.flush(vm).map(|()| sync)
     }
 
     #[method]
     fn seek(vm: &Vm, this: Io, offset: i64, from: Option<Value>) -> Result<i32> {
+        this.seek(vm, offset, whence(vm, from)?).map(|_| 0)
+    }
+
+    #[method]
+    fn sysseek(vm: &Vm, this: Io, offset: i64, from: Option<Value>) -> Result<i64> {
         let from = whence(vm, from)?;
-        let target = match from {
-            libc::SEEK_CUR => SeekFrom::Current(offset),
-            libc::SEEK_END => SeekFrom::End(offset),
-            _ => SeekFrom::Start(offset as u64),
-        };
-        this.settled(vm, |fd| borrow_file(fd).seek(target))?;
-        this.stream.discard_input();
-        Ok(0)
+        if this.has_visible_input() {
+            return Err(vm.io_error("sysseek for buffered IO"));
+        } else if this.stream.output.len() > 0 {
+            vm.warn("sysseek for buffered IO")?;
+        }
+        this.seek(vm, offset, from)
+    }
+
+    #[method("pos=")]
+    fn set_pos(vm: &Vm, this: Io, offset: i64) -> Result<i64> {
+        this.seek(vm, offset, libc::SEEK_SET)
+    }
+
+    #[method]
+    fn rewind(vm: &Vm, this: Io) -> Result<i64> {
+        this.seek(vm, 0, libc::SEEK_SET).inspect(|_| this.line_number.set(0))
     }
 
     #[method(alias = "tell")]
     fn pos(vm: &Vm, this: Io) -> Result<i64> {
         this.stream.flush(vm)?;
-        let position =
-            borrow_file(this.stream.descriptor(vm)?).stream_position().map_err(|error| os_error(vm, error, ""))?;
-        Ok(position as i64 - this.stream.with_input(<[u8]>::len) as i64)
-    }
-
-    #[method]
-    fn pwrite(vm: &Vm, this: Io, object: Value, offset: i64) -> Result<usize> {
-        let text = vm.to_s(object)?;
-        this.for_writing(vm)?;
-        this.settled(vm, |fd| borrow_file(fd).write_at(text.bytes(), offset as u64))
-    }
-
-    #[method]
-    fn wait_readable(vm: &Vm, this: Io, timeout: Option<Nilable<f64>>) -> Result<Option<Io>> {
-        let timeout = duration(vm, timeout.and_then(|given| given.0))?;
-        this.for_reading(vm)?;
-        Ok((this.stream.with_input(<[u8]>::len) > 0 || this.stream.wait(vm, libc::POLLIN, timeout)?).then_some(this))
-    }
-
-    #[method]
-    fn wait_writable(vm: &Vm, this: Io, timeout: Option<Nilable<f64>>) -> Result<Option<Io>> {
-        let timeout = duration(vm, timeout.and_then(|given| given.0))?;
-        this.for_writing(vm)?;
-        Ok(this.stream.wait(vm, libc::POLLOUT, timeout)?.then_some(this))
-    }
-
-    #[method(singleton)]
-    fn select(
-        vm: &Vm,
-        reads: Nilable<Array>,
-        writes: Option<Nilable<Array>>,
-        errors: Option<Nilable<Array>>,
-        timeout: Option<Nilable<f64>>,
-    ) -> Result<Option<Array>> {
-        let lists = [Some(reads), writes, errors]
-            .map(|list| list.and_then(|list| list.0).map_or_else(|| Array::new(vm), |list| list.dup(vm)));
-        let (mut watched, mut buffered) = (Vec::new(), Vec::new());
-        for (list, events) in lists.into_iter().zip([libc::POLLIN, libc::POLLOUT, libc::POLLPRI]) {
-            for object in list.iter() {
-                let io = vm.convert(object, "IO", "to_io", Value::as_data::<IoData>)?;
-                watched.push(stream::watch(io.stream.descriptor(vm)?, events));
-                buffered.push(events == libc::POLLIN && io.stream.with_input(<[u8]>::len) > 0);
-            }
-        }
-        let has_input = buffered.contains(&true);
-        let timeout = if has_input { Some(Duration::ZERO) } else { duration(vm, timeout.and_then(|given| given.0))? };
-        let is_any_ready = stream::wait(vm, &mut watched, timeout, || Ok(()))? || has_input;
-        let is_ready =
-            |entry: &libc::pollfd| entry.revents & if entry.events == libc::POLLPRI { entry.events } else { !0 } != 0;
-        let mut ready = watched.iter().zip(buffered).map(|(entry, buffered)| buffered || is_ready(entry));
-        let pick = |list: Array| Array::collect(vm, list.iter().filter(|_| ready.next() == Some(true)));
-        Ok(is_any_ready.then(|| Array::collect(vm, lists.map(pick))))
-    }
-}
-
-#[ruby_class("Primitive")]
-impl Primitives {
-    #[method(hidden)]
-    fn io_open(vm: &Vm, path: Pathname, flags: i64, permissions: i64) -> Result<i32> {
-        let (flags, mut options) = (flags as i32, std::fs::OpenOptions::new());
-        options.read(flags & libc::O_ACCMODE != libc::O_WRONLY).write(flags & libc::O_ACCMODE != libc::O_RDONLY);
-        options.custom_flags(flags).mode(permissions as u32);
-        let open = || vm.blocking(|| options.open(&path.0));
-        let file = open().or_else(|error| {
-            if error.raw_os_error() != Some(libc::EMFILE) {
-                return Err(error);
-            }
-            // Files that were never closed give their descriptors back when they are collected.
-            vm.collect(true);
-            open()
-        });
-        file.map(IntoRawFd::into_raw_fd).map_err(|error| path.error(vm, error, "rb_sysopen"))
-    }
-
-    /// Without `flags`, the descriptor's own apply.
-    #[method(hidden)]
-    fn io_attach(vm: &Vm, io: Io, fd: i64, flags: Nilable<i64>) -> Result<()> {
         // SAFETY: the call touches no memory.
-        let own = check(unsafe { libc::fcntl(fd as RawFd, libc::F_GETFL) }).map_err(|error| os_error(vm, error, ""))?;
-        io.attach(fd as RawFd, flags.0.map_or(own, |flags| flags as i32));
-        io.stream.is_pipe.set(fd > 2 && !borrow_file(fd as RawFd).metadata().is_ok_and(|metadata| metadata.is_file()));
-        Ok(())
+        let position = check(unsafe { libc::lseek(this.stream.descriptor(vm)?, 0, libc::SEEK_CUR) });
+        Ok(position.map_err(|error| os_error(vm, error, ""))? - this.stream.input.len() as i64)
     }
 
-    /// Gives `io` a copy of the descriptor of `source`, under its own number if it has one.
-    #[method(hidden)]
-    fn io_duplicate(vm: &Vm, io: Io, source: Io) -> Result<()> {
-        let own = if io.stream.fd.get() < 0 { None } else { Some(io.settled(vm, Ok)?) };
-        let fd = source.settled(vm, |fd| {
-            // SAFETY: neither call touches memory, and a descriptor that is replaced belongs to `io`.
-            check(unsafe { own.map_or_else(|| libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 3), |own| libc::dup2(fd, own)) })
-        })?;
-        io.attach(fd, libc::O_RDWR);
-        io.stream.discard_input();
-        io.readable.set(source.readable.get());
-        io.writable.set(source.writable.get());
-        io.external.set(source.external.get());
-        io.internal.set(source.internal.get());
-        io.stream.is_pipe.set(source.stream.is_pipe.get());
-        io.stream.sync.set(source.stream.sync.get() || fd == libc::STDERR_FILENO);
-        Ok(())
+    #[method]
+    fn external_encoding(vm: &Vm, this: Io) -> Option<Value> {
+        let default = || (!mode::is_writable(this.flags.get())).then(|| default_external(vm));
+        this.external.get().or_else(default).map(|encoding| encoding_object(vm, encoding))
     }
 
-    #[method(hidden)]
-    fn io_pipe(vm: &Vm) -> Result<Array> {
-        let (reader, writer) = std::io::pipe().map_err(|error| os_error(vm, error, ""))?;
-        Ok(Array::collect(vm, [reader.into_raw_fd(), writer.into_raw_fd()]))
+    #[method]
+    fn internal_encoding(vm: &Vm, this: Io) -> Option<Value> {
+        this.internal.get().map(|encoding| encoding_object(vm, encoding))
     }
 
-    #[method(hidden)]
-    fn io_close(vm: &Vm, io: Io) -> Result<()> {
-        if io.stream.fd.get() < 0 { Ok(()) } else { io.stream.close(vm) }
+    #[method]
+    pub(super) fn set_encoding(
+        vm: &Vm,
+        this: Io,
+        external: Value,
+        internal: Option<Value>,
+        keywords: Keywords,
+    ) -> Result<Io> {
+        let mut text = this.text_mode();
+        text.set_encodings(vm, external, internal.into(), keywords)?;
+        text.validate(vm, mode::is_readable(this.flags.get()))?;
+        this.stream.descriptor(vm)?;
+        this.set_text_mode(text);
+        Ok(this)
     }
 
-    /// Writes bytes as they are. Unless it `waits`, that is only as many as a pipe takes at once, or nil for none.
-    #[method(hidden)]
-    fn io_write_raw(vm: &Vm, io: Io, text: Str, waits: bool) -> Result<Option<usize>> {
-        io.for_writing(vm)?;
-        io.settled(vm, Ok)?;
-        if !waits && !io.stream.wait(vm, libc::POLLOUT, Some(Duration::ZERO))? {
-            return Ok(None);
+    #[method]
+    fn set_encoding_by_bom(vm: &Vm, this: Io) -> Result<Option<Value>> {
+        vm.check_frozen(this)?;
+        this.stream.descriptor(vm)?;
+        let text = this.text_mode();
+        match text.external.filter(|&external| external != Encoding::BINARY) {
+            _ if !text.is_binary => return Err(vm.argument_error("ASCII incompatible encoding needs binmode")),
+            _ if text.internal.is_some() => return Err(vm.argument_error("encoding conversion is set")),
+            Some(known) => return Err(vm.argument_error(format!("encoding is set to {} already", known.name()))),
+            None => {}
         }
-        let len = if waits || !io.stream.is_pipe.get() { text.len() } else { text.len().min(libc::PIPE_BUF) };
-        io.stream.put(&text.bytes()[..len]);
-        io.stream.flush(vm).map(|()| Some(len))
+        let marked = if mode::is_readable(this.flags.get()) { this.read_mark(vm)? } else { None };
+        Ok(marked.inspect(|_| this.external.set(marked)).map(|encoding| encoding_object(vm, encoding)))
     }
 
-    #[method(hidden)]
-    fn io_allows(io: Io, writing: bool) -> bool {
-        if writing { io.writable.get() } else { io.readable.get() }
+    #[method]
+    fn binmode(vm: &Vm, this: Io) -> Result<Io> {
+        this.stream.descriptor(vm)?;
+        for io in [this, writer(this)] {
+            io.set_text_mode(TextMode { external: Some(Encoding::BINARY), is_binary: true, ..TextMode::default() });
+        }
+        Ok(this)
     }
 
-    #[method(hidden)]
-    fn io_encoding(vm: &Vm, io: Io, internal: bool) -> Option<Value> {
-        if internal { io.internal.get() } else { io.external.get() }.map(|encoding| encoding_object(vm, encoding))
-    }
-
-    #[method(hidden)]
-    fn io_set_encodings(vm: &Vm, io: Io, external: Value, internal: Value, converts: bool) -> Result<()> {
-        io.converts.set(converts);
-        let find = |name: Value| name.non_nil().map(|name| to_encoding(vm, name)).transpose();
-        io.external.set(find(external)?);
-        io.internal.set(find(internal)?.filter(|&internal| Some(internal) != io.external.get()));
-        Ok(())
-    }
-
-    #[method(hidden)]
-    fn io_truncate(vm: &Vm, io: Io, len: i64) -> Result<i32> {
-        io.for_writing(vm)?;
-        io.settled(vm, |fd| borrow_file(fd).set_len(len as u64)).map(|()| 0)
-    }
-
-    #[method(hidden)]
-    fn io_chmod(vm: &Vm, io: Io, mode: i64) -> Result<i32> {
-        io.settled(vm, |fd| borrow_file(fd).set_permissions(std::fs::Permissions::from_mode(mode as u32))).map(|()| 0)
-    }
-
-    #[method(hidden)]
-    fn io_stat(vm: &Vm, io: Io) -> Result<Array> {
-        io.settled(vm, |fd| borrow_file(fd).metadata()).map(|metadata| super::files::stat_fields(vm, &metadata))
-    }
-
-    /// `flock` or `fcntl`, neither of which may block.
-    #[method(hidden)]
-    fn io_control(vm: &Vm, io: Io, command: Nilable<i64>, argument: i64) -> Result<i32> {
-        let known = [libc::F_GETFD, libc::F_SETFD, libc::F_GETFL, libc::F_SETFL, libc::F_DUPFD];
-        io.settled(vm, |fd| match command.0.map(|command| command as i32) {
-            // SAFETY: the call touches no memory.
-            None => check(unsafe { libc::flock(fd, argument as i32 | libc::LOCK_NB) }),
-            // SAFETY: these commands take an integer, and touch no memory.
-            Some(command) if known.contains(&command) => check(unsafe { libc::fcntl(fd, command, argument as i32) }),
-            Some(_) => Err(std::io::ErrorKind::InvalidInput.into()),
-        })
+    #[method("binmode?")]
+    fn is_binary(vm: &Vm, this: Io) -> Result<bool> {
+        this.stream.descriptor(vm).map(|_| this.is_binary.get())
     }
 }

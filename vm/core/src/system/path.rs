@@ -1,11 +1,13 @@
 //! Paths as arguments, and the methods of File that only look at a path's text.
 
+use super::directory::{current_directory, home_directory, resolve_path};
 use super::os_error;
 use crate::text::{default_external, require_ascii_compatible};
-use jacinth_runtime::{FromValue, Nilable, Rest, Result, Str, Unwind, Value, Vm, ruby_class};
+use jacinth_runtime::{Encoding, FromValue, Nilable, Rest, Result, Str, Unwind, Value, Vm, ruby_class};
 use std::ffi::{CString, OsStr};
+use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A String, or what `to_path` gives.
 pub(super) struct PathText(pub Str);
@@ -24,27 +26,61 @@ impl FromValue for PathText {
 }
 
 /// A path that may be used without the runtime's lock.
-pub(super) struct Pathname(pub PathBuf);
+pub(super) struct Pathname {
+    /// For the system. It ends in the path as it was given.
+    pub real: PathBuf,
+    given_len: usize,
+    encoding: Encoding,
+}
 
 impl FromValue for Pathname {
     fn from_value(vm: &Vm, value: Value) -> Result<Pathname> {
-        vm.coerce::<PathText>(value).map(|text| Pathname(OsStr::from_bytes(text.0.bytes()).into()))
+        vm.coerce::<PathText>(value).map(|text| Pathname::new(vm, text.0))
     }
 }
 
 impl Pathname {
+    /// `text` has no null byte.
+    pub fn new(vm: &Vm, text: Str) -> Pathname {
+        let real = resolve_path(vm, OsStr::from_bytes(text.bytes()).as_ref());
+        Pathname { real, given_len: text.len(), encoding: text.encoding() }
+    }
+
+    pub fn given(&self) -> &Path {
+        let real = self.real.as_os_str().as_bytes();
+        OsStr::from_bytes(&real[real.len() - self.given_len..]).as_ref()
+    }
+
     /// `function` is the one that CRuby's message names.
-    pub fn error(&self, vm: &Vm, error: std::io::Error, function: &str) -> Unwind {
-        os_error(vm, error, &format!(" @ {function} - {}", self.0.display()))
+    pub fn error(&self, vm: &Vm, error: io::Error, function: &str) -> Unwind {
+        let exception = vm.take_thrown(os_error(vm, error, &format!(" @ {function} - ")));
+        if let Some(message) = vm.ivar(exception, "%message").as_str() {
+            message.append_bytes(vm, self.given().as_os_str().as_bytes());
+            message.set_encoding(self.encoding);
+        }
+        vm.rethrow(exception)
+    }
+
+    /// Runs a system call on the path without the lock.
+    pub fn call<T: Send>(
+        &self,
+        vm: &Vm,
+        function: &str,
+        call: impl FnOnce(&Path) -> io::Result<T> + Send,
+    ) -> Result<T> {
+        vm.blocking(|| call(&self.real)).map_err(|error| self.error(vm, error, function))
     }
 
     pub fn to_c(&self) -> CString {
-        CString::new(self.0.as_os_str().as_bytes()).expect("a path has no null byte")
+        CString::new(self.real.as_os_str().as_bytes()).expect("a path has no null byte")
     }
 }
 
+/// A path that the system gave.
 pub(super) fn path_string(vm: &Vm, path: impl AsRef<OsStr>) -> Str {
-    Str::from_bytes(vm, path.as_ref().as_bytes(), default_external(vm))
+    let encoding =
+        Some(default_external(vm)).filter(|&external| external != Encoding::US_ASCII || path.as_ref().is_ascii());
+    Str::from_bytes(vm, path.as_ref().as_bytes(), encoding.unwrap_or(Encoding::BINARY))
 }
 
 fn trim_slashes(path: &[u8]) -> &[u8] {
@@ -63,15 +99,25 @@ fn extension(name: &[u8]) -> &[u8] {
 }
 
 fn join(vm: &Vm, parts: &[Value]) -> Result<Str> {
-    let out = Str::new(vm, "");
+    let room = parts.iter().map(|part| part.as_str().map_or(16, Str::len) + 1).sum::<usize>().min(4096);
+    let out = Str::with_capacity(vm, room, Encoding::BINARY);
     for (index, &part) in parts.iter().enumerate() {
         let part = match part.as_array() {
             Some(list) => {
                 let joined = vm.guard_recursion("join", part, Value::NIL, || join(vm, list.as_slice()))?;
                 joined.ok_or_else(|| vm.argument_error("recursive array"))?
             }
+            None if part
+                .as_str()
+                .is_some_and(|text| text.encoding().is_ascii_compatible() && text.bytes().contains(&0)) =>
+            {
+                return Err(vm.argument_error("string contains null byte"));
+            }
             None => vm.coerce::<PathText>(part)?.0,
         };
+        if index == 0 {
+            out.set_encoding(part.encoding());
+        }
         if part.bytes().starts_with(b"/") {
             out.keep(0..trim_slashes(out.bytes()).len());
         } else if index > 0 && !out.bytes().ends_with(b"/") {
@@ -83,36 +129,37 @@ fn join(vm: &Vm, parts: &[Value]) -> Result<Str> {
 }
 
 fn absolute(vm: &Vm, path: Str, base: Option<Nilable<PathText>>, expands_home: bool) -> Result<Str> {
-    let (mut rest, mut whole) = (path.bytes(), Vec::new());
-    if expands_home && rest.starts_with(b"~") {
-        let user = rest.split_off(..memchr::memchr(b'/', rest).unwrap_or(rest.len())).unwrap_or_default();
-        let home = vm.call(
-            vm.module_at("Primitive"),
-            "home_directory",
-            &[Str::from_bytes(vm, &user[1..], path.encoding()).into()],
-        )?;
-        whole.extend(vm.coerce::<Str>(home)?.bytes());
-    } else if !rest.starts_with(b"/") {
-        match base.and_then(|given| given.0) {
-            Some(base) => whole.extend(absolute(vm, base.0, None, expands_home)?.bytes()),
-            None => whole.extend(
-                std::env::current_dir().map_err(|error| os_error(vm, error, " - getcwd"))?.as_os_str().as_bytes(),
-            ),
+    let mut rest = path.bytes();
+    let start = if expands_home && rest.starts_with(b"~") {
+        let user = &rest.split_off(..memchr::memchr(b'/', rest).unwrap_or(rest.len())).unwrap_or_default()[1..];
+        let home = path_string(vm, home_directory(vm, user)?);
+        if !home.bytes().starts_with(b"/") {
+            let whose = if user.is_empty() { String::new() } else { format!(" of {}", String::from_utf8_lossy(user)) };
+            return Err(vm.argument_error(format!("non-absolute home{whose}")));
         }
-    }
-    let mut names = Vec::new();
-    for name in whole.split(|&byte| byte == b'/').chain(rest.split(|&byte| byte == b'/')) {
+        home
+    } else if rest.starts_with(b"/") {
+        path.substring(vm, 0..rest.iter().take_while(|&&byte| byte == b'/').count())
+    } else if let Some(base) = base.and_then(|given| given.0) {
+        absolute(vm, base.0, None, expands_home)?
+    } else {
+        path_string(vm, current_directory(vm).map_err(|error| os_error(vm, error, " - getcwd"))?)
+    };
+    let encoding =
+        if start.encoding() == Encoding::BINARY { path.encoding() } else { path.compatible_encoding(vm, start)? };
+    let root = start.bytes().iter().take_while(|&&byte| byte == b'/').count();
+    let mut whole = start.bytes()[..root].to_vec();
+    for name in start.bytes().split(|&byte| byte == b'/').chain(rest.split(|&byte| byte == b'/')) {
         match name {
             b"" | b"." => {}
-            b".." => _ = names.pop(),
-            _ => names.push(name),
+            b".." => whole.truncate(memchr::memrchr(b'/', &whole).unwrap_or(0).max(root)),
+            _ => {
+                whole.extend((whole.len() > root).then_some(b'/'));
+                whole.extend(name);
+            }
         }
     }
-    Ok(Str::from_bytes(
-        vm,
-        &[b"/".to_vec(), names.join(&b'/')].concat(),
-        if path.is_ascii() { default_external(vm) } else { path.encoding() },
-    ))
+    Ok(Str::from_bytes(vm, &whole, encoding))
 }
 
 #[ruby_class("File")]

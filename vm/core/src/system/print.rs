@@ -9,7 +9,8 @@ pub(super) fn define(vm: &Vm) {
     Functions::define(vm);
     vm.global("$/").store(vm, Str::from_bytes(vm, b"\n", Encoding::US_ASCII).value().freeze());
     vm.alias_global("$-0", "$/");
-    ["$,", "$;", "$\\", "$_"].into_iter().for_each(|name| vm.global(name).store(vm, Value::NIL));
+    vm.global("$;").setter.set(Some(check_field_separator));
+    ["$,", "$;", "$\\"].into_iter().for_each(|name| vm.global(name).store(vm, Value::NIL));
     vm.global("$.").store(vm, 0);
     vm.global("$<").getter.set(Some(|vm| vm.call(vm.class(Builtin::Object), "const_get", &[vm.symbol("ARGF").into()])));
     vm.global("$FILENAME").getter.set(Some(|vm| vm.call(vm.global("$<").get(vm)?, "filename", &[])));
@@ -19,10 +20,28 @@ pub(super) fn define(vm: &Vm) {
 }
 
 fn check_separator(vm: &Vm, name: Symbol, separator: Value) -> Result<Value> {
-    if separator.is_nil() || separator.as_str().is_some() {
+    let Some(text) = separator.as_str() else {
+        return if separator.is_nil() {
+            Ok(separator)
+        } else {
+            Err(vm.type_error(format!("value of {} must be String", name.text(vm))))
+        };
+    };
+    vm.warn_in("deprecated", format!("non-nil '{}' is deprecated", name.text(vm)))?;
+    let is_settled =
+        separator.is_frozen() && separator.is_exactly(Builtin::String) && vm.ivar_names(separator).is_empty();
+    Ok(if is_settled || !matches!(name.bytes(vm), b"$/" | b"$-0") { separator } else { text.dup(vm).value().freeze() })
+}
+
+fn check_field_separator(vm: &Vm, name: Symbol, separator: Value) -> Result<Value> {
+    if separator.is_nil() {
         return Ok(separator);
     }
-    Err(vm.type_error(format!("value of {} must be String", name.text(vm))))
+    let pattern =
+        if vm.is_a(separator, Builtin::Regexp) { Some(separator) } else { vm.try_str(separator)?.map(Value::from) };
+    let pattern =
+        pattern.ok_or_else(|| vm.type_error(format!("value of {} must be String or Regexp", name.text(vm))))?;
+    vm.warn_in("deprecated", format!("non-nil '{}' is deprecated", name.text(vm))).map(|()| pattern)
 }
 
 /// Adds what `puts` shows for `object` to `out`.
@@ -72,14 +91,17 @@ fn stdout(vm: &Vm) -> Value {
 impl Printing {
     #[method]
     fn puts(vm: &Vm, this: Value, objects: Rest<'_>) -> Result<()> {
-        let out = lines(vm, objects)?;
-        write(vm, this, if out.is_empty() { Str::new(vm, "\n") } else { out })
+        let out = if objects.is_empty() { Str::new(vm, "\n") } else { lines(vm, objects)? };
+        if out.is_empty() { Ok(()) } else { write(vm, this, out) }
     }
 
     #[method]
     fn print(vm: &Vm, this: Value, objects: Rest<'_>) -> Result<()> {
         let (between, after) = (vm.global("$,").value.get().non_nil(), vm.global("$\\").value.get().non_nil());
         let last_line = objects.is_empty().then(|| vm.last_line());
+        if between.is_some() && objects.len() > 1 {
+            vm.warn_in("deprecated", "$, is set to non-nil value")?;
+        }
         for (index, object) in objects.iter().copied().chain(last_line).enumerate() {
             between.filter(|_| index > 0).map_or(Ok(()), |between| write(vm, this, between))?;
             write(vm, this, vm.to_s(object)?)?;
@@ -139,6 +161,14 @@ impl Functions {
     fn warn(vm: &Vm, this: Value, objects: Rest<'_>, keywords: Keywords) -> Result<()> {
         let [level, category] = keywords.only(vm, ["uplevel", "category"])?.map(|value| value.and_then(Value::non_nil));
         let (text, warning) = (lines(vm, objects)?, vm.class(Builtin::Warning).value());
+        let category = category.map(|given| vm.convert(given, "Symbol", "to_sym", Value::as_symbol)).transpose()?;
+        if let Some(name) = category.map(|name| name.text(vm)) {
+            let switch =
+                vm.warning_category(&name).ok_or_else(|| vm.argument_error(format!("unknown category: {name}")))?;
+            if !switch.get() {
+                return Ok(());
+            }
+        }
         if text.is_empty() || vm.global("$VERBOSE").get(vm)?.is_nil() {
             return Ok(());
         }

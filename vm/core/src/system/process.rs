@@ -1,59 +1,138 @@
-//! The Process module: identity, clocks and children.
+//! The Process module: identity, limits and clocks.
 
-use super::env::Environment;
-use super::os_error;
-use super::path::Pathname;
-use super::stream::{borrow_file, check};
-use jacinth_runtime::{Array, Extension, Global, Hash, Nilable, Result, Value, Vm, ruby_class};
-use std::cell::RefCell;
-use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
-use std::process::Command;
-use std::time::Duration;
+use super::polling::check;
+use super::{os_error, to_int};
+use jacinth_runtime::{Array, Integer, Rest, Result, Str, Symbol, Value, Vm, ruby_class};
+use num_traits::ToPrimitive;
+use std::os::unix::fs::FileExt;
 
-/// The children that Ruby has started and not reaped. Any others are Java's to wait for.
-#[derive(Default)]
-struct Children(RefCell<Vec<libc::pid_t>>);
+macro_rules! constants {
+    ($($name:ident)*) => { &[$((stringify!($name), libc::$name as i32)),*] };
+}
 
-impl Extension for Children {}
+const CONSTANTS: &[(&str, i32)] = constants!(
+    CLOCK_REALTIME CLOCK_MONOTONIC CLOCK_MONOTONIC_RAW CLOCK_PROCESS_CPUTIME_ID CLOCK_THREAD_CPUTIME_ID WNOHANG WUNTRACED
+    PRIO_PROCESS PRIO_PGRP PRIO_USER RLIMIT_AS RLIMIT_CORE RLIMIT_CPU RLIMIT_DATA RLIMIT_FSIZE RLIMIT_MEMLOCK
+    RLIMIT_NOFILE RLIMIT_NPROC RLIMIT_RSS RLIMIT_STACK
+);
+#[cfg(target_os = "linux")]
+const OWN_CONSTANTS: &[(&str, i32)] = constants!(
+    CLOCK_REALTIME_ALARM CLOCK_REALTIME_COARSE CLOCK_MONOTONIC_COARSE CLOCK_BOOTTIME CLOCK_BOOTTIME_ALARM CLOCK_TAI
+    RLIMIT_MSGQUEUE RLIMIT_NICE RLIMIT_RTPRIO RLIMIT_RTTIME RLIMIT_SIGPENDING
+);
+#[cfg(not(target_os = "linux"))]
+const OWN_CONSTANTS: &[(&str, i32)] = &[];
+
+const UNLIMITED: [&str; 3] = ["RLIM_INFINITY", "RLIM_SAVED_MAX", "RLIM_SAVED_CUR"];
+
+/// The clocks that Ruby imitates with older calls, the real ones that stand in for them, and their resolutions.
+const IMITATED_CLOCKS: [(&str, libc::clockid_t, i64); 6] = [
+    ("GETTIMEOFDAY_BASED_CLOCK_REALTIME", libc::CLOCK_REALTIME, 1000),
+    ("TIME_BASED_CLOCK_REALTIME", libc::CLOCK_REALTIME, 1_000_000_000),
+    ("TIMES_BASED_CLOCK_MONOTONIC", libc::CLOCK_MONOTONIC, 10_000_000),
+    ("GETRUSAGE_BASED_CLOCK_PROCESS_CPUTIME_ID", libc::CLOCK_PROCESS_CPUTIME_ID, 1000),
+    ("TIMES_BASED_CLOCK_PROCESS_CPUTIME_ID", libc::CLOCK_PROCESS_CPUTIME_ID, 10_000_000),
+    ("CLOCK_BASED_CLOCK_PROCESS_CPUTIME_ID", libc::CLOCK_PROCESS_CPUTIME_ID, 1000),
+];
 
 pub(super) fn define(vm: &Vm) {
     let process = vm.define_module("Process");
-    let constants = [
-        ("CLOCK_REALTIME", libc::CLOCK_REALTIME),
-        ("CLOCK_MONOTONIC", libc::CLOCK_MONOTONIC),
-        ("CLOCK_MONOTONIC_RAW", libc::CLOCK_MONOTONIC_RAW),
-        ("CLOCK_PROCESS_CPUTIME_ID", libc::CLOCK_PROCESS_CPUTIME_ID),
-        ("CLOCK_THREAD_CPUTIME_ID", libc::CLOCK_THREAD_CPUTIME_ID),
-        ("WNOHANG", libc::WNOHANG),
-        ("WUNTRACED", libc::WUNTRACED),
-    ];
-    constants.into_iter().for_each(|(name, value)| process.define_constant(vm, name, value));
+    CONSTANTS.iter().chain(OWN_CONSTANTS).for_each(|&(name, value)| process.define_constant(vm, name, value));
+    UNLIMITED.into_iter().for_each(|name| process.define_constant(vm, name, vm.value(libc::RLIM_INFINITY)));
     vm.global("$$").getter.set(Some(|vm| Ok(vm.value(std::process::id()))));
-    vm.global("$?").getter.set(Some(|vm| Ok(vm.ivar(vm.current_thread(), "%last_status"))));
-    vm.global("$?").setter.set(Some(Global::read_only));
+    vm.global("$$").setter.set(Some(jacinth_runtime::Global::read_only));
+    vm.global("$0").setter.set(Some(|vm, _, name| {
+        original_name(vm)?;
+        Ok(Functions::setproctitle(vm, vm.coerce(name)?).dup(vm).into())
+    }));
     Functions::define(vm);
     Primitives::define(vm);
 }
 
-type ClockCall = unsafe extern "C" fn(libc::clockid_t, *mut libc::timespec) -> libc::c_int;
+fn original_name(vm: &Vm) -> Result<Value> {
+    let process = vm.module_at("Process");
+    if vm.ivar(process, "%argv0").is_nil() {
+        vm.init_ivar(process, "%argv0", vm.to_s(vm.global("$0").get(vm)?)?.dup(vm).value().freeze());
+    }
+    Ok(vm.ivar(process, "%argv0"))
+}
 
-fn ask_clock(vm: &Vm, call: ClockCall, clock: i64, unit: Option<Value>) -> Result<Value> {
+/// Shows `title` in `ps`, as far as the room of the command line and the system allow.
+fn overwrite_arguments(title: &[u8]) -> Option<()> {
+    let status = std::fs::read_to_string("/proc/self/stat").ok()?;
+    // `arg_start` and `arg_end` are fields 48 and 49; the second field ends in a parenthesis.
+    let mut bounds = status.rsplit_once(") ")?.1.split(' ').skip(45).map(str::parse::<u64>);
+    let (start, end) = (bounds.next()?.ok()?, bounds.next()?.ok()?);
+    let mut bytes = title.to_vec();
+    bytes.resize(end.checked_sub(start + 1)? as usize, 0);
+    std::fs::File::options().write(true).open("/proc/self/mem").ok()?.write_all_at(&bytes, start).ok()
+}
+
+fn constant(name: &str) -> Option<i32> {
+    CONSTANTS.iter().chain(OWN_CONSTANTS).find(|known| known.0 == name).map(|known| known.1)
+}
+
+/// The name that a Symbol or a String gives.
+fn name_of(vm: &Vm, value: Value) -> Result<Option<String>> {
+    match value.as_symbol() {
+        Some(name) => Ok(Some(name.text(vm).into())),
+        None if value.as_integer().is_some() => Ok(None),
+        None => Ok(vm.try_str(value)?.map(|name| name.text().into())),
+    }
+}
+
+fn resource(vm: &Vm, given: Value) -> Result<i32> {
+    let Some(name) = name_of(vm, given)? else { return to_int(vm, given) };
+    constant(&format!("RLIMIT_{name}")).ok_or_else(|| vm.argument_error(format!("invalid resource name: {name}")))
+}
+
+/// A resource, its soft limit, and perhaps a different hard one.
+pub(super) fn read_limit(vm: &Vm, arguments: &[Value]) -> Result<(i32, libc::rlimit)> {
+    vm.check_arity(arguments.len(), 2, 3)?;
+    let amount = |given: Value| match name_of(vm, given)? {
+        Some(name) if UNLIMITED.contains(&&*format!("RLIM_{name}")) => Ok(libc::RLIM_INFINITY),
+        Some(name) => Err(vm.argument_error(format!("invalid resource value: {name}"))),
+        None => {
+            let amount = vm.coerce::<Integer>(given)?.to_big();
+            let bits = amount.to_u64().or_else(|| amount.to_i64().map(i64::cast_unsigned));
+            bits.ok_or_else(|| vm.range_error("bignum too big to convert into 'unsigned long'"))
+        }
+    };
+    let rlim_cur = amount(arguments[1])?;
+    let rlim_max = arguments.get(2).and_then(|hard| hard.non_nil()).map_or(Ok(rlim_cur), amount)?;
+    Ok((resource(vm, arguments[0])?, libc::rlimit { rlim_cur, rlim_max }))
+}
+
+/// The clock's time or its resolution.
+fn ask_clock(vm: &Vm, clock: Value, unit: Option<Value>, is_resolution: bool) -> Result<Value> {
+    let (clock, grain) = match clock.as_symbol().map(|name| name.text(vm)) {
+        None => (to_int(vm, clock)? as libc::clockid_t, 1),
+        Some(name) => match IMITATED_CLOCKS.iter().find(|known| known.0 == name) {
+            Some(&(_, clock, grain)) => (clock, grain),
+            None => (constant(&name).filter(|_| name.starts_with("CLOCK")).unwrap_or(i32::MAX) as libc::clockid_t, 1),
+        },
+    };
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the call writes only to `time`.
-    if unsafe { call(clock as libc::clockid_t, &mut time) } != 0 {
-        return Err(os_error(vm, std::io::Error::last_os_error(), " - clock_gettime"));
-    }
-    let nanoseconds = time.tv_sec * 1_000_000_000 + time.tv_nsec;
+    check(unsafe {
+        if is_resolution { libc::clock_getres(clock, &mut time) } else { libc::clock_gettime(clock, &mut time) }
+    })
+    .map_err(|error| os_error(vm, error, if is_resolution { " - clock_getres" } else { " - clock_gettime" }))?;
+    let nanoseconds = match time.tv_sec * 1_000_000_000 + time.tv_nsec {
+        exact if grain == 1 => exact,
+        _ if is_resolution => grain,
+        exact => exact / grain * grain,
+    };
     let Some(unit) = unit.and_then(Value::non_nil) else { return Ok(vm.float(nanoseconds as f64 / 1e9)) };
     Ok(match unit.as_symbol().map_or(&[][..], |unit| unit.bytes(vm)) {
         b"float_second" => vm.float(nanoseconds as f64 / 1e9),
         b"float_millisecond" => vm.float(nanoseconds as f64 / 1e6),
         b"float_microsecond" => vm.float(nanoseconds as f64 / 1e3),
-        b"second" => vm.integer(time.tv_sec),
+        b"second" => vm.integer(nanoseconds / 1_000_000_000),
         b"millisecond" => vm.integer(nanoseconds / 1_000_000),
         b"microsecond" => vm.integer(nanoseconds / 1000),
         b"nanosecond" => vm.integer(nanoseconds),
+        b"hertz" if is_resolution => vm.float(1e9 / nanoseconds as f64),
         _ => return Err(vm.argument_error(format!("unexpected unit: {}", vm.to_s(unit)?.text()))),
     })
 }
@@ -61,13 +140,13 @@ fn ask_clock(vm: &Vm, call: ClockCall, clock: i64, unit: Option<Value>) -> Resul
 #[ruby_class("Process")]
 impl Functions {
     #[method(module_function)]
-    fn clock_gettime(vm: &Vm, clock: i64, unit: Option<Value>) -> Result<Value> {
-        ask_clock(vm, libc::clock_gettime, clock, unit)
+    fn clock_gettime(vm: &Vm, clock: Value, unit: Option<Value>) -> Result<Value> {
+        ask_clock(vm, clock, unit, false)
     }
 
     #[method(module_function)]
-    fn clock_getres(vm: &Vm, clock: i64, unit: Option<Value>) -> Result<Value> {
-        ask_clock(vm, libc::clock_getres, clock, unit)
+    fn clock_getres(vm: &Vm, clock: Value, unit: Option<Value>) -> Result<Value> {
+        ask_clock(vm, clock, unit, true)
     }
 
     #[method(module_function)]
@@ -80,113 +159,103 @@ impl Functions {
         std::os::unix::process::parent_id()
     }
 
-    #[method(module_function, alias = "euid")]
-    fn uid() -> u32 {
-        // SAFETY: the call touches no memory.
-        unsafe { libc::geteuid() }
-    }
-
-    #[method(module_function, alias = "egid")]
-    fn gid() -> u32 {
-        // SAFETY: the call touches no memory.
-        unsafe { libc::getegid() }
+    #[method(module_function)]
+    fn getrlimit(vm: &Vm, name: Value) -> Result<Array> {
+        let (resource, mut limit) = (resource(vm, name)?, libc::rlimit { rlim_cur: 0, rlim_max: 0 });
+        // SAFETY: the call writes only to `limit`.
+        check(unsafe { libc::getrlimit(resource as _, &mut limit) })
+            .map_err(|error| os_error(vm, error, " - getrlimit"))?;
+        Ok(Array::collect(vm, [limit.rlim_cur, limit.rlim_max].into_iter().map(|amount| vm.value(amount))))
     }
 
     #[method(module_function)]
-    fn getpgid(vm: &Vm, pid: i64) -> Result<i32> {
-        // SAFETY: the call touches no memory.
-        check(unsafe { libc::getpgid(pid as i32) }).map_err(|error| os_error(vm, error, ""))
+    fn setrlimit(vm: &Vm, arguments: Rest<'_>) -> Result<()> {
+        let (resource, limit) = read_limit(vm, arguments)?;
+        // SAFETY: the call only reads `limit`.
+        check(unsafe { libc::setrlimit(resource as _, &limit) })
+            .map(drop)
+            .map_err(|error| os_error(vm, error, " - setrlimit"))
     }
-}
 
-/// Has the child's descriptors be copies of ours.
-fn redirect(command: &mut Command, pairs: &[(i32, i32)]) -> std::io::Result<()> {
-    let lowest_free = pairs.iter().map(|&(child, _)| child + 1).max().unwrap_or(0);
-    for &(child, parent) in pairs {
-        // SAFETY: the call touches no memory.
-        let copy = check(unsafe { libc::fcntl(parent, libc::F_DUPFD_CLOEXEC, lowest_free.max(3)) })?;
-        let file = std::mem::ManuallyDrop::into_inner(borrow_file(copy));
-        match child {
-            0 => command.stdin(file),
-            1 => command.stdout(file),
-            2 => command.stderr(file),
-            // SAFETY: `dup2` may be called between fork and exec.
-            _ => unsafe { command.pre_exec(move || check(libc::dup2(file.as_raw_fd(), child)).map(drop)) },
-        };
+    #[method(module_function)]
+    fn getpriority(vm: &Vm, kind: Value, who: Value) -> Result<i32> {
+        let (kind, who) = (to_int(vm, kind)?, to_int(vm, who)?);
+        // The priority may be -1 itself, so a failure is told by a known `errno` changing.
+        // SAFETY: the calls touch no memory; the first fails with EBADF, which the second never does.
+        let priority = unsafe { (libc::close(-1), libc::getpriority(kind as _, who as _)).1 };
+        let error = std::io::Error::last_os_error();
+        if error.raw_os_error() == Some(libc::EBADF) {
+            Ok(priority)
+        } else {
+            Err(os_error(vm, error, " - getpriority"))
+        }
     }
-    Ok(())
+
+    #[method(module_function)]
+    fn groups(vm: &Vm) -> Result<Array> {
+        let mut groups = vec![0; 1 << 16];
+        // SAFETY: the call writes no more groups than there is room for.
+        let count = check(unsafe { libc::getgroups(groups.len() as i32, groups.as_mut_ptr()) });
+        groups.truncate(count.map_err(|error| os_error(vm, error, " - getgroups"))? as usize);
+        Ok(Array::collect(vm, groups.into_iter().map(|group| vm.value(group))))
+    }
+
+    #[method(module_function)]
+    fn setproctitle(vm: &Vm, title: Str) -> Str {
+        if super::signal::owns_process(vm) {
+            overwrite_arguments(title.bytes());
+        }
+        title
+    }
 }
 
 #[ruby_class("Primitive")]
 impl Primitives {
-    /// `words` are the program, then all of its `argv`. `files` maps the child's descriptors to ours.
+    /// What `$0` was before the program first changed it.
     #[method(hidden)]
-    fn spawn(
-        vm: &Vm,
-        words: Array,
-        changes: Hash,
-        files: Hash,
-        directory: Nilable<Pathname>,
-        group: Nilable<i64>,
-        replaces: bool,
-    ) -> Result<u32> {
-        let words = words.iter().map(|word| Ok(vm.coerce::<Pathname>(word)?.0)).collect::<Result<Vec<_>>>()?;
-        let [program, name, arguments @ ..] = &*words else { return Err(vm.argument_error("no command given")) };
-        let mut command = Command::new(program);
-        command.arg0(name).args(arguments).env_clear().envs(vm.extension::<Environment>().0.borrow().iter());
-        for (name, value) in changes.iter() {
-            match (vm.coerce::<Pathname>(name)?.0, vm.coerce::<Nilable<Pathname>>(value)?.0) {
-                (name, Some(value)) => command.env(name, value.0),
-                (name, None) => command.env_remove(name),
-            };
-        }
-        directory.0.map(|directory| command.current_dir(directory.0));
-        group.0.map(|group| command.process_group(group as i32));
-        let number = |value| vm.coerce::<i64>(value).map(|number| number.clamp(-1, 1 << 20) as i32);
-        let pairs =
-            files.iter().map(|(child, parent)| Ok((number(child)?, number(parent)?))).collect::<Result<Vec<_>>>()?;
-        super::flush_output(vm);
-        let start = || {
-            redirect(&mut command, &pairs)?;
-            if replaces { Err(command.exec()) } else { command.spawn().map(|child| child.id()) }
-        };
-        let pid = vm.blocking(start).map_err(|error| os_error(vm, error, &format!(" - {}", program.display())))?;
-        vm.extension::<Children>().0.borrow_mut().push(pid as libc::pid_t);
-        Ok(pid)
+    fn script_name(vm: &Vm) -> Result<Value> {
+        original_name(vm)
     }
 
-    /// A child's id and status. Looking again and again, rather than blocking, lets interrupts end the wait.
+    /// One of the system calls that take and give only numbers.
     #[method(hidden)]
-    fn wait_for_child(vm: &Vm, pid: i64, flags: i64) -> Result<Option<Array>> {
-        let (children, mut pause) = (&vm.extension::<Children>().0, Duration::from_micros(100));
-        loop {
-            let candidates = if pid > 0 { vec![pid as libc::pid_t] } else { children.borrow().clone() };
-            if candidates.is_empty() {
-                return Err(os_error(vm, std::io::Error::from_raw_os_error(libc::ECHILD), ""));
-            }
-            for child in candidates {
-                let mut status = 0;
-                // SAFETY: the call writes only to `status`.
-                let outcome = check(unsafe { libc::waitpid(child, &mut status, flags as i32 | libc::WNOHANG) });
-                if !matches!(outcome, Ok(0)) {
-                    children.borrow_mut().retain(|&other| other != child || libc::WIFSTOPPED(status));
-                    return outcome
-                        .map(|_| Some(Array::collect(vm, [child, status])))
-                        .map_err(|error| os_error(vm, error, ""));
+    fn process_call(vm: &Vm, name: Symbol, arguments: Rest<'_>) -> Result<i64> {
+        let numbers = arguments.iter().map(|&argument| vm.coerce::<i64>(argument)).collect::<Result<Vec<_>>>()?;
+        let ids: Vec<u32> = numbers.iter().map(|&number| number as u32).collect();
+        if numbers.iter().any(|&number| u32::try_from(number).is_err() && i32::try_from(number).is_err()) {
+            return Err(vm.range_error("integer too big to convert to 'int'"));
+        }
+        // SAFETY: the calls touch no memory, but for `setgroups`, which reads as many groups as there are.
+        let result: i64 = unsafe {
+            match (name.bytes(vm), &ids[..]) {
+                (b"getuid", []) => libc::getuid().into(),
+                (b"geteuid", []) => libc::geteuid().into(),
+                (b"getgid", []) => libc::getgid().into(),
+                (b"getegid", []) => libc::getegid().into(),
+                (b"setuid", &[id]) => libc::setuid(id).into(),
+                (b"setgid", &[id]) => libc::setgid(id).into(),
+                (b"seteuid", &[id]) => libc::seteuid(id).into(),
+                (b"setegid", &[id]) => libc::setegid(id).into(),
+                (b"setreuid", &[real, effective]) => libc::setreuid(real, effective).into(),
+                (b"setregid", &[real, effective]) => libc::setregid(real, effective).into(),
+                #[cfg(target_os = "linux")]
+                (b"setresuid", &[real, effective, saved]) => libc::setresuid(real, effective, saved).into(),
+                #[cfg(target_os = "linux")]
+                (b"setresgid", &[real, effective, saved]) => libc::setresgid(real, effective, saved).into(),
+                (b"setgroups", groups) => libc::setgroups(groups.len() as _, groups.as_ptr()).into(),
+                (b"getpgid", &[pid]) => libc::getpgid(pid as i32).into(),
+                (b"setpgid", &[pid, group]) => libc::setpgid(pid as i32, group as i32).into(),
+                (b"getsid", &[pid]) => libc::getsid(pid as i32).into(),
+                (b"setsid", []) => libc::setsid().into(),
+                (b"setpriority", &[kind, who, priority]) => libc::setpriority(kind as _, who, priority as i32).into(),
+                _ => {
+                    return Err(
+                        vm.not_implemented(format!("{}() function is unimplemented on this machine", name.text(vm)))
+                    );
                 }
             }
-            if flags as i32 & libc::WNOHANG != 0 {
-                return Ok(None);
-            }
-            vm.sleep(Some(pause))?;
-            pause = (pause + pause / 8).min(Duration::from_millis(20));
-        }
-    }
-
-    #[method(hidden)]
-    fn set_last_status(vm: &Vm, status: Value) -> Value {
-        vm.init_ivar(vm.current_thread(), "%last_status", status);
-        status
+        };
+        check(result).map_err(|error| os_error(vm, error, ""))
     }
 
     /// User and system time in seconds: ours, then that of our children.

@@ -1,38 +1,49 @@
 //! Signals, which reach the main thread as tasks.
 //!
 //! Only the executable [takes signals over](handle_signals); an embedding host keeps its own. The signals that the JVM
-//! needs for faults are never touched.
+//! needs for faults are never touched. A handler only writes the signal's number to a pipe, which a thread reads.
 
-use super::os_error;
-use super::stream::check;
+use super::polling::check;
+use super::{os_error, to_int};
 use jacinth_runtime::{
     Args, Block, Builtin, Extension, FastMap, Hash, Proc, Result, Str, Tracer, Value, Vm, ruby_class,
 };
-use signal_hook::iterator::{Handle, Signals};
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, RefCell};
+use std::io::{self, Read};
+use std::os::fd::{AsRawFd, IntoRawFd, RawFd};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicI32, Ordering};
 use std::time::{Duration, Instant};
 
 macro_rules! names {
-    ($($name:ident)*) => { &[("SIGEXIT", 0), $((stringify!($name), libc::$name)),*] };
+    ($($name:ident)*) => { &[("SIGEXIT", 0), $((stringify!($name), libc::$name),)* ("SIGCLD", libc::SIGCHLD)] };
 }
 
 const NAMES: &[(&str, i32)] = names!(
     SIGHUP SIGINT SIGQUIT SIGILL SIGTRAP SIGABRT SIGIOT SIGBUS SIGFPE SIGKILL SIGUSR1 SIGSEGV SIGUSR2 SIGPIPE SIGALRM
     SIGTERM SIGCHLD SIGCONT SIGSTOP SIGTSTP SIGTTIN SIGTTOU SIGURG SIGXCPU SIGXFSZ SIGVTALRM SIGPROF SIGWINCH SIGIO SIGSYS
 );
+#[cfg(target_os = "linux")]
+const OWN_NAMES: &[(&str, i32)] = &[("SIGPWR", libc::SIGPWR), ("SIGPOLL", libc::SIGPOLL)];
+#[cfg(not(target_os = "linux"))]
+const OWN_NAMES: &[(&str, i32)] = &[];
+const LAST_SIGNAL: i32 = 64;
 
-/// Unless they are trapped, these raise an exception in the main thread.
-const RAISING: [i32; 5] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGALRM, libc::SIGUSR1];
-/// HotSpot uses these; the last one to suspend its threads.
-const RESERVED: [i32; 6] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGVTALRM, libc::SIGUSR2];
+/// Unless they are trapped, these raise an exception in the main thread. A JVM takes over the last two.
+const RAISING: [i32; 7] =
+    [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGALRM, libc::SIGUSR1, libc::SIGUSR2, libc::SIGQUIT];
+const RESERVED: [i32; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGVTALRM];
 
 /// Where the main thread has not reached a signal after this long, a further Ctrl-C or TERM ends the process at once.
 const PATIENCE: Duration = Duration::from_secs(1);
 
+/// Where the handler writes.
+static MAILBOX: AtomicI32 = AtomicI32::new(-1);
+
 #[derive(Default)]
 struct Traps {
-    listener: OnceCell<Handle>,
+    /// The end of the pipe that is being listened to.
+    listener: Cell<Option<RawFd>>,
     /// Something to call, or a command such as `IGNORE`.
     handlers: RefCell<FastMap<i32, Value>>,
 }
@@ -50,29 +61,58 @@ pub(super) fn define(vm: &Vm) {
     Primitives::define(vm);
 }
 
-fn is_ignored(signal: i32) -> bool {
-    // SAFETY: all zeroes is a valid `sigaction`, and without a new action the call only writes the present one there.
+extern "C" fn post(signal: i32) {
+    // SAFETY: the call reads one byte, and is safe in a signal handler.
+    unsafe { libc::write(MAILBOX.load(Ordering::Relaxed), [signal as u8].as_ptr().cast(), 1) };
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Disposition {
+    System,
+    Ignored,
+    Posted,
+}
+
+/// Gives the former disposition, and changes nothing where `wanted` is `None`.
+fn dispose(signal: i32, wanted: Option<Disposition>) -> io::Result<Disposition> {
+    // SAFETY: all zeroes is a valid `sigaction`, and the handler is safe to run at any time.
     unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        let [mut action, mut former]: [libc::sigaction; 2] = std::mem::zeroed();
+        action.sa_flags = libc::SA_RESTART | libc::SA_ONSTACK;
+        action.sa_sigaction = match wanted {
+            Some(Disposition::Posted) => post as extern "C" fn(i32) as usize,
+            Some(Disposition::Ignored) => libc::SIG_IGN,
+            _ => libc::SIG_DFL,
+        };
+        check(libc::sigaction(signal, if wanted.is_some() { &action } else { std::ptr::null() }, &mut former))?;
+        Ok(match former.sa_sigaction {
+            libc::SIG_DFL => Disposition::System,
+            libc::SIG_IGN => Disposition::Ignored,
+            _ => Disposition::Posted,
+        })
     }
 }
 
-/// Makes Ctrl-C raise Interrupt in the calling thread, and lets `trap` work. Signals that the process was told to
-/// ignore, as under `nohup`, stay ignored.
-pub fn handle_signals(vm: &Vm) -> std::io::Result<()> {
-    let mut signals = Signals::new(RAISING.into_iter().filter(|&signal| !is_ignored(signal)))?;
+/// Starts the thread that hands signals to the calling one.
+fn listen(vm: &Vm) -> io::Result<()> {
+    let (mut reader, writer) = io::pipe()?;
+    super::stream::set_nonblocking(writer.as_raw_fd(), true)?;
+    let former = [MAILBOX.swap(writer.into_raw_fd(), Ordering::Relaxed)].into_iter();
+    for fd in former.chain(vm.extension::<Traps>().listener.replace(Some(reader.as_raw_fd()))).filter(|&fd| fd >= 0) {
+        // SAFETY: only a forked process has a former pipe, and the thread that used it stayed with the parent.
+        unsafe { libc::close(fd) };
+    }
     let doorbell = vm.current_thread().doorbell.clone();
-    vm.extension::<Traps>().listener.get_or_init(|| signals.handle());
     let forward = move || {
         // Each task holds a reference, so the count tells whether an earlier signal is still waiting.
-        let waiting = Arc::new(());
-        let mut since = Instant::now();
-        for signal in signals.forever() {
+        let (waiting, mut since, mut number) = (Arc::new(()), Instant::now(), [0]);
+        while reader.read_exact(&mut number).is_ok() {
+            let signal = number[0].into();
             if Arc::strong_count(&waiting) == 1 {
                 since = Instant::now();
             } else if matches!(signal, libc::SIGINT | libc::SIGTERM) && since.elapsed() > PATIENCE {
-                _ = signal_hook::low_level::emulate_default_handler(signal);
+                // SAFETY: the call touches no memory.
+                _ = dispose(signal, Some(Disposition::System)).map(|_| unsafe { libc::raise(signal) });
             }
             let waiting = waiting.clone();
             doorbell.post(Box::new(move |vm| {
@@ -84,54 +124,95 @@ pub fn handle_signals(vm: &Vm) -> std::io::Result<()> {
     std::thread::Builder::new().name("signals".into()).stack_size(64 << 10).spawn(forward).map(drop)
 }
 
+/// Makes Ctrl-C raise Interrupt in the calling thread, and lets `trap` work. Signals that the process was told to
+/// ignore, as under `nohup`, stay ignored.
+pub fn handle_signals(vm: &Vm) -> io::Result<()> {
+    listen(vm)?;
+    for signal in RAISING {
+        if dispose(signal, Some(Disposition::Posted))? == Disposition::Ignored {
+            dispose(signal, Some(Disposition::Ignored))?;
+        }
+    }
+    Ok(())
+}
+
+/// Runs `fork`, and gives the child a listener of its own before any signal can reach it.
+pub(super) fn across_fork(vm: &Vm, fork: impl FnOnce() -> io::Result<libc::pid_t>) -> io::Result<libc::pid_t> {
+    // SAFETY: all zeroes is a valid set, and the calls write only to the sets.
+    let former = unsafe {
+        let [mut all, mut former]: [libc::sigset_t; 2] = std::mem::zeroed();
+        libc::sigfillset(&mut all);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &all, &mut former);
+        former
+    };
+    let outcome = fork().and_then(|pid| if pid == 0 && owns_process(vm) { listen(vm).map(|()| 0) } else { Ok(pid) });
+    // SAFETY: the call only reads the set.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &former, std::ptr::null_mut()) };
+    outcome
+}
+
 /// Whether a signal could run the program's own code.
 pub(crate) fn has_traps(vm: &Vm) -> bool {
     vm.extension::<Traps>().handlers.borrow().values().any(|handler| !handler.is_nil() && handler.as_str().is_none())
 }
 
+/// A Proc that runs the handler of `trap("EXIT")`, if there is one.
+pub(crate) fn exit_trap(vm: &Vm) -> Option<Value> {
+    let handler = vm.extension::<Traps>().handlers.borrow_mut().remove(&0);
+    let handler = handler.filter(|handler| !handler.is_nil() && handler.as_str().is_none())?;
+    Some(Proc::from_fn(vm, handler, 0, false, |vm, handler, _: &Args<'_>| vm.call(handler, "call", &[0.into()])).into())
+}
+
+/// Whether the process is this runtime's own, rather than a host application's.
+pub(super) fn owns_process(vm: &Vm) -> bool {
+    vm.extension::<Traps>().listener.get().is_some()
+}
+
 fn deliver(vm: &Vm, signal: i32) -> Result<()> {
     let handler = vm.extension::<Traps>().handlers.borrow().get(&signal).copied();
-    match handler.map_or(Some(&b"DEFAULT"[..]), |handler| handler.as_str().map(Str::bytes)) {
-        Some(b"DEFAULT") if RAISING.contains(&signal) => {
-            let exception = match signal {
-                libc::SIGINT => vm.call(vm.class(Builtin::Interrupt), "new", &[Str::new(vm, "").into()])?,
-                _ => vm.call(vm.class(Builtin::SignalException), "new", &[signal.into()])?,
-            };
-            vm.current_thread().interrupt(exception);
-            Ok(())
-        }
-        Some(b"DEFAULT") if signal == libc::SIGPIPE => Ok(()),
-        Some(b"DEFAULT" | b"SYSTEM_DEFAULT") => {
-            super::flush_output(vm);
-            signal_hook::low_level::emulate_default_handler(signal).map_err(|error| os_error(vm, error, ""))
-        }
+    let Some(handler) = handler.filter(|handler| handler.as_str().is_none_or(|command| command.bytes() != b"DEFAULT"))
+    else {
+        let exception = match signal {
+            libc::SIGINT => vm.call(vm.class(Builtin::Interrupt), "new", &[Str::new(vm, "").into()])?,
+            _ => vm.call(vm.class(Builtin::SignalException), "new", &[signal.into()])?,
+        };
+        vm.current_thread().interrupt(exception);
+        return Ok(());
+    };
+    match handler.as_str().map(Str::bytes) {
         Some(b"EXIT") => vm.call(vm.class(Builtin::Kernel), "exit", &[]).map(drop),
-        Some(_) => Ok(()),
-        None => handler
-            .and_then(Value::non_nil)
-            .map_or(Ok(()), |handler| vm.call(handler, "call", &[signal.into()]).map(drop)),
+        Some(b"IGNORE" | b"SYSTEM_DEFAULT") => Ok(()),
+        Some(_) => vm.call(vm.main(), "instance_eval", &[handler]).map(drop),
+        None => handler.non_nil().map_or(Ok(()), |handler| vm.call(handler, "call", &[signal.into()]).map(drop)),
     }
 }
 
-fn name_of(signal: i32) -> Option<&'static str> {
-    NAMES.iter().find(|known| known.1 == signal).map(|known| known.0)
+fn all_names() -> impl Iterator<Item = (&'static str, i32)> {
+    NAMES.iter().chain(OWN_NAMES).copied()
 }
 
-/// A minus before a name gives a negative number.
-fn number_of(vm: &Vm, signal: Value) -> Result<i32> {
+fn name_of(signal: i32) -> Option<&'static str> {
+    all_names().find(|known| known.1 == signal).map(|known| known.0)
+}
+
+/// A minus before a name gives a negative number, where that is allowed.
+fn number_of(vm: &Vm, signal: Value, may_be_negative: bool) -> Result<i32> {
     if let Some(number) = signal.as_fixnum() {
-        return if number.abs() <= 64 {
+        let is_valid = number.abs() <= LAST_SIGNAL.into() && (number >= 0 || may_be_negative);
+        return if is_valid {
             Ok(number as i32)
         } else {
             Err(vm.argument_error(format!("invalid signal number ({number})")))
         };
     }
     let name = signal.as_symbol().map_or_else(|| vm.try_str(signal), |name| Ok(Some(name.to_str(vm))))?;
-    let name =
-        name.ok_or_else(|| vm.argument_error(format!("bad signal type: '{}'", vm.class_name_of(signal))))?.text();
-    let (sign, name) = name.strip_prefix('-').map_or((1, &*name), |name| (-1, name));
+    let given = name.ok_or_else(|| vm.argument_error(format!("bad signal type {}", vm.class_name_of(signal))))?.text();
+    let (sign, name) = given.strip_prefix('-').map_or((1, &*given), |name| (-1, name));
+    if sign < 0 && !may_be_negative {
+        return Err(vm.argument_error(format!("negative signal name: {given}")));
+    }
     let name = format!("SIG{}", name.strip_prefix("SIG").unwrap_or(name));
-    let known = NAMES.iter().find(|known| known.0 == name);
+    let known = all_names().find(|known| known.0 == name);
     known.map(|known| sign * known.1).ok_or_else(|| vm.argument_error(format!("unsupported signal '{name}'")))
 }
 
@@ -140,7 +221,7 @@ impl Functions {
     #[method(module_function)]
     fn list(vm: &Vm) -> Result<Hash> {
         let table = Hash::new(vm);
-        NAMES.iter().try_for_each(|&(name, number)| table.insert(vm, Str::new(vm, &name[3..]), number)).map(|()| table)
+        all_names().try_for_each(|(name, number)| table.insert(vm, Str::new(vm, &name[3..]), number)).map(|()| table)
     }
 
     #[method(module_function)]
@@ -150,44 +231,46 @@ impl Functions {
 
     #[method(module_function)]
     fn trap(vm: &Vm, signal: Value, command: Option<Value>, block: Block) -> Result<Value> {
-        let (signal, traps) = (number_of(vm, signal)?, vm.extension::<Traps>());
-        let name = name_of(signal).ok_or_else(|| vm.argument_error(format!("invalid signal number ({signal})")))?;
+        let (signal, traps) = (number_of(vm, signal, false)?, vm.extension::<Traps>());
+        let name = name_of(signal).map_or(format!("SIG{signal}"), String::from);
+        // HotSpot suspends its threads with this one.
+        if RESERVED.contains(&signal) || (signal == libc::SIGUSR2 && super::children::has_jvm()) {
+            return Err(vm.argument_error(format!("can't trap reserved signal: {name}")));
+        }
         let handler = command
             .or(block.map(Value::from))
             .ok_or_else(|| vm.argument_error("tried to create Proc object without a block"))?;
-        let handler = match handler.as_symbol().map(|name| name.bytes(vm)).or(handler.as_str().map(Str::bytes)) {
-            Some(b"" | b"SIG_IGN" | b"IGNORE") => vm.value("IGNORE"),
-            Some(b"SIG_DFL" | b"DEFAULT") => vm.value("DEFAULT"),
-            Some(b"EXIT" | b"SYSTEM_DEFAULT") => vm.to_s(handler)?.dup(vm).into(),
-            Some(_) => return Err(vm.argument_error(format!("wrong trap - {}", vm.to_s(handler)?.text()))),
-            None => handler,
+        let default = match signal {
+            libc::SIGPIPE => Disposition::Ignored,
+            _ if RAISING.contains(&signal) => Disposition::Posted,
+            _ => Disposition::System,
         };
-        match (signal, traps.listener.get()) {
-            (libc::SIGKILL | libc::SIGSTOP, _) => {
-                return Err(os_error(vm, std::io::ErrorKind::InvalidInput.into(), &format!(" - {name}")));
-            }
-            _ if RESERVED.contains(&signal) => {
-                return Err(vm.argument_error(format!("can't trap reserved signal: {name}")));
-            }
-            (0, _) if traps.handlers.borrow().contains_key(&0) => {}
-            (0, _) => {
-                let run = Proc::from_fn(vm, Value::NIL, 0, false, |vm, _, _: &Args<'_>| {
-                    let handler =
-                        vm.extension::<Traps>().handlers.borrow().get(&0).and_then(|handler| handler.as_proc());
-                    handler.map_or(Ok(Value::NIL), |handler| vm.call_block(handler, &[0.into()]))
-                });
-                vm.call_with_block(vm.class(Builtin::Kernel), "at_exit", &[], Some(run))?;
-            }
-            (_, Some(listener)) => {
-                listener.add_signal(signal).map_err(|error| os_error(vm, error, &format!(" - {name}")))?
-            }
+        let (handler, disposition) = match handler.as_symbol().map(|name| name.to_str(vm)).or(handler.as_str()) {
+            None => (handler, if handler.is_nil() { Disposition::Ignored } else { Disposition::Posted }),
+            Some(command) => match command.bytes() {
+                b"" | b"SIG_IGN" | b"IGNORE" => (vm.value("IGNORE"), Disposition::Ignored),
+                b"SIG_DFL" | b"DEFAULT" => (vm.value("DEFAULT"), default),
+                b"SYSTEM_DEFAULT" => (command.dup(vm).into(), Disposition::System),
+                _ => (command.dup(vm).into(), Disposition::Posted),
+            },
+        };
+        // Ignoring this one would have the system reap children before Ruby can wait for them.
+        let disposition =
+            if signal == libc::SIGCHLD && disposition == Disposition::Ignored { default } else { disposition };
+        let former = match (signal, traps.listener.get()) {
+            (0, _) => Disposition::Posted,
             (_, None) => {
                 return Err(vm.argument_error(format!("can't trap {name}: signals belong to the host application")));
             }
-        }
-        let former = traps.handlers.borrow_mut().insert(signal, handler);
-        Ok(former.unwrap_or_else(|| {
-            vm.value(if signal == 0 || RAISING.contains(&signal) { "DEFAULT" } else { "SYSTEM_DEFAULT" })
+            _ => dispose(signal, Some(disposition)).map_err(|error| os_error(vm, error, &format!(" - {name}")))?,
+        };
+        let known = traps.handlers.borrow_mut().insert(signal, handler);
+        Ok(known.unwrap_or_else(|| {
+            vm.value(match former {
+                Disposition::Posted => Some("DEFAULT"),
+                Disposition::Ignored => (signal != libc::SIGPIPE).then_some("IGNORE"),
+                Disposition::System => Some("SYSTEM_DEFAULT"),
+            })
         }))
     }
 }
@@ -198,7 +281,11 @@ impl Exceptions {
     fn initialize(vm: &Vm, this: Value, first: Option<Value>, second: Option<Value>) -> Result<()> {
         let (signal, message) = match first {
             _ if vm.is_a(this, Builtin::Interrupt) => (libc::SIGINT, first.or_else(|| Some(vm.value("Interrupt")))),
-            Some(signal) => (number_of(vm, signal)?, second),
+            Some(name) if name.as_symbol().is_some() || vm.try_str(name)?.is_some() => {
+                vm.check_arity(1 + usize::from(second.is_some()), 1, 1)?;
+                (number_of(vm, name, false)?, None)
+            }
+            Some(number) => (number_of(vm, vm.to_integer(number)?, false)?, second),
             None => return vm.check_arity(0, 1, 2),
         };
         vm.init_ivar(this, "%signo", signal);
@@ -225,17 +312,14 @@ impl Exceptions {
 impl Primitives {
     /// A signal that the main thread sends to its own process is handled before this returns.
     #[method(hidden)]
-    fn kill(vm: &Vm, signal: Value, pid: i64) -> Result<()> {
-        let (signal, traps) = (number_of(vm, signal)?, vm.extension::<Traps>());
-        let is_ours = traps.listener.get().is_some()
-            && signal > 0
-            && (RAISING.contains(&signal) || traps.handlers.borrow().contains_key(&signal));
-        if is_ours && pid == i64::from(std::process::id()) && vm.threads.borrow().first() == Some(&vm.current_thread())
-        {
+    fn kill(vm: &Vm, signal: Value, pid: Value) -> Result<()> {
+        let (signal, pid, traps) = (number_of(vm, signal, true)?, to_int(vm, pid)?, vm.extension::<Traps>());
+        let is_ours = owns_process(vm)
+            && (RAISING.contains(&signal) || traps.handlers.borrow().contains_key(&signal))
+            && dispose(signal, None).is_ok_and(|disposition| disposition == Disposition::Posted);
+        if is_ours && pid as u32 == std::process::id() && vm.threads.borrow().first() == Some(&vm.current_thread()) {
             return deliver(vm, signal).and_then(|()| vm.deliver_interrupts(false));
         }
-        let pid =
-            i32::try_from(pid).map_err(|_| vm.range_error(format!("integer {pid} too big to convert to 'int'")))?;
         super::flush_output(vm);
         // SAFETY: neither call touches memory.
         let outcome = check(unsafe { if signal < 0 { libc::killpg(pid, -signal) } else { libc::kill(pid, signal) } });

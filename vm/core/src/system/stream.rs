@@ -6,40 +6,92 @@
 //! No buffer is borrowed across a blocking operation, since other threads run meanwhile.
 
 use super::os_error;
+use super::polling::{self, check, poll, watch};
 use jacinth_runtime::{Doorbell, Extension, Result, Vm};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
 use std::mem::ManuallyDrop;
-use std::os::fd::{AsRawFd, FromRawFd, RawFd};
-use std::os::unix::net::UnixStream;
+use std::os::fd::{FromRawFd, RawFd};
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const BUFFER: usize = 32 << 10;
+const UNINITIALIZED: RawFd = -2;
 
 #[derive(Default)]
 pub(super) struct Streams {
     pub stdout: OnceCell<Rc<Stream>>,
     /// Those that may hold output at exit.
     all: RefCell<Vec<Weak<Stream>>>,
+    /// Room to read into, kept between reads.
+    spare: RefCell<Vec<u8>>,
 }
 
 impl Extension for Streams {}
 
+/// Bytes that wait to be handed on.
+#[derive(Default)]
+pub(super) struct Queue {
+    bytes: RefCell<Vec<u8>>,
+    consumed: Cell<usize>,
+}
+
+impl Queue {
+    #[inline]
+    pub fn with<T>(&self, user: impl FnOnce(&[u8]) -> T) -> T {
+        user(&self.bytes.borrow()[self.consumed.get()..])
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.with(<[u8]>::len)
+    }
+
+    #[inline]
+    pub fn consume(&self, len: usize) {
+        self.consumed.update(|consumed| consumed + len);
+    }
+
+    /// Lends the waiting bytes, to add to.
+    #[inline]
+    pub fn append<T>(&self, adder: impl FnOnce(&mut Vec<u8>) -> T) -> T {
+        let mut bytes = self.bytes.borrow_mut();
+        if self.consumed.get() > 0 {
+            bytes.drain(..self.consumed.take());
+        }
+        adder(&mut bytes)
+    }
+
+    pub fn unread(&self, front: &[u8]) {
+        let (mut bytes, end) = (self.bytes.borrow_mut(), self.consumed.get());
+        self.consumed.set(end.saturating_sub(front.len()));
+        bytes.splice(self.consumed.get()..end, front.iter().copied());
+    }
+
+    pub fn clear(&self) {
+        self.consumed.set(0);
+        let mut bytes = self.bytes.borrow_mut();
+        bytes.clear();
+        bytes.shrink_to(4 * BUFFER);
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Stream {
-    /// Negative once closed.
+    /// Negative unless open.
     pub fd: Cell<RawFd>,
     pub sync: Cell<bool>,
     pub autoclose: Cell<bool>,
-    /// Whether a write may have to wait for another thread of ours, and so must give up the lock.
+    /// Whether a write may have to wait for another thread of ours, and so must not block.
     pub is_pipe: Cell<bool>,
-    output: RefCell<Vec<u8>>,
-    input: RefCell<Vec<u8>>,
-    /// How much of `input` has been handed out.
-    consumed: Cell<usize>,
+    /// Whether a read never has to wait.
+    pub is_regular: Cell<bool>,
+    /// The limit of each wait within a read or write.
+    pub timeout: Cell<Option<Duration>>,
+    pub input: Queue,
+    pub output: Queue,
     waiters: RefCell<Vec<Arc<Doorbell>>>,
 }
 
@@ -49,9 +101,28 @@ pub(super) fn borrow_file(fd: RawFd) -> ManuallyDrop<File> {
     ManuallyDrop::new(unsafe { File::from_raw_fd(fd) })
 }
 
-/// The outcome of a C call that gives a negative number on failure.
-pub(super) fn check(result: libc::c_int) -> io::Result<libc::c_int> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+/// `fcntl` with one of the commands that take an integer or nothing.
+pub(super) fn control(fd: RawFd, command: i32, argument: i32) -> io::Result<i32> {
+    // SAFETY: such a command touches no memory.
+    check(unsafe { libc::fcntl(fd, command, argument) })
+}
+
+pub(super) fn set_nonblocking(fd: RawFd, is_wanted: bool) -> io::Result<()> {
+    let former = control(fd, libc::F_GETFL, 0)?;
+    let flags = if is_wanted { former | libc::O_NONBLOCK } else { former & !libc::O_NONBLOCK };
+    if flags == former { Ok(()) } else { control(fd, libc::F_SETFL, flags).map(drop) }
+}
+
+/// Adds up to `len` bytes from the descriptor to `bytes`.
+pub(super) fn read_onto(fd: RawFd, bytes: &mut Vec<u8>, len: usize) -> io::Result<usize> {
+    bytes.try_reserve(len)?;
+    // SAFETY: the call writes at most `len` bytes, for which there is room, and says how many.
+    unsafe {
+        let count = libc::read(fd, bytes.spare_capacity_mut().as_mut_ptr().cast(), len);
+        let count = usize::try_from(count).map_err(|_| io::Error::last_os_error())?;
+        bytes.set_len(bytes.len() + count);
+        Ok(count)
+    }
 }
 
 /// Writes all buffered output. Call it before the process ends.
@@ -63,68 +134,27 @@ fn flush_stdout(vm: &Vm) {
     vm.extension::<Streams>().stdout.get().inspect(|stream| _ = stream.drain());
 }
 
-pub(super) fn watch(fd: RawFd, events: i16) -> libc::pollfd {
-    libc::pollfd { fd, events, revents: 0 }
-}
-
-fn poll(watched: &mut [libc::pollfd], milliseconds: i32) -> bool {
-    // SAFETY: the call writes only within the slice.
-    unsafe { libc::poll(watched.as_mut_ptr(), watched.len() as libc::nfds_t, milliseconds) > 0 }
-}
-
-/// Waits until any of `watched` is ready, which it reports, or `timeout` is over. Interrupts end the wait, and so does
-/// an error from `recheck`.
-pub(super) fn wait(
-    vm: &Vm,
-    watched: &mut Vec<libc::pollfd>,
-    timeout: Option<Duration>,
-    recheck: impl Fn() -> Result<()>,
-) -> Result<bool> {
-    let (thread, deadline) = (vm.current_thread(), timeout.and_then(|timeout| Instant::now().checked_add(timeout)));
-    while !poll(watched, 0) {
-        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
-        if left.is_some_and(|left| left.is_zero()) {
-            return Ok(false);
-        }
-        let (alarm, trigger) = UnixStream::pair().map_err(|error| os_error(vm, error, ""))?;
-        let former =
-            thread.doorbell.set_unblocker(Some(Arc::new(move || _ = trigger.shutdown(std::net::Shutdown::Both))));
-        let outcome = vm.deliver_interrupts(true).map(|()| {
-            let milliseconds = left.map_or(-1, |left| left.as_micros().div_ceil(1000).min(1 << 30) as i32);
-            watched.push(watch(alarm.as_raw_fd(), libc::POLLIN));
-            thread.is_sleeping.set(true);
-            vm.blocking(|| poll(watched, milliseconds));
-            thread.is_sleeping.set(false);
-            watched.pop();
-        });
-        thread.doorbell.set_unblocker(former);
-        outcome.and_then(|()| vm.deliver_interrupts(true)).and_then(|()| recheck())?;
-    }
-    Ok(true)
-}
-
-/// Writes `pending`, and leaves in it whatever could not be written.
-fn write_fully(fd: RawFd, pending: &mut Vec<u8>) -> io::Result<()> {
-    let mut written = 0;
-    let outcome = loop {
-        if written == pending.len() {
-            break Ok(());
-        }
-        match borrow_file(fd).write(&pending[written..]) {
-            Ok(len) => written += len,
+/// Blocks until `pending` is written, and leaves in it whatever could not be.
+fn write_fully(fd: RawFd, pending: &mut &[u8]) -> io::Result<()> {
+    while !pending.is_empty() {
+        match borrow_file(fd).write(pending) {
+            Ok(len) => *pending = &pending[len..],
             Err(error) if error.kind() == ErrorKind::WouldBlock => _ = poll(&mut [watch(fd, libc::POLLOUT)], -1),
             Err(error) if error.kind() == ErrorKind::Interrupted => {}
-            Err(error) => break Err(error),
+            Err(error) => return Err(error),
         }
-    };
-    pending.drain(..written);
-    outcome
+    }
+    Ok(())
+}
+
+fn must_wait(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock)
 }
 
 impl Stream {
     pub fn new(vm: &Vm) -> Rc<Stream> {
         let stream = Rc::new(Stream::default());
-        stream.fd.set(-1);
+        stream.fd.set(UNINITIALIZED);
         let mut all = vm.extension::<Streams>().all.borrow_mut();
         if all.len() == all.capacity() {
             all.retain(|other| other.strong_count() > 0);
@@ -135,25 +165,48 @@ impl Stream {
         stream
     }
 
+    /// Takes on a descriptor, or a new meaning of the present one.
+    pub fn attach(&self, fd: RawFd) {
+        self.fd.set(fd);
+        self.input.clear();
+        self.is_regular.set(borrow_file(fd).metadata().is_ok_and(|metadata| metadata.is_file()));
+        self.is_pipe.set(!self.is_regular.get());
+    }
+
     #[inline]
     pub fn descriptor(&self, vm: &Vm) -> Result<RawFd> {
-        Some(self.fd.get()).filter(|&fd| fd >= 0).ok_or_else(|| vm.io_error("closed stream"))
+        match self.fd.get() {
+            fd @ 0.. => Ok(fd),
+            UNINITIALIZED => Err(vm.io_error("uninitialized stream")),
+            _ => Err(vm.io_error("closed stream")),
+        }
     }
 
     /// What cannot be written stays, so that where the error is ignored, the next flush reports it.
     fn drain(&self) -> io::Result<()> {
-        if self.fd.get() < 0 { Ok(()) } else { write_fully(self.fd.get(), &mut self.output.borrow_mut()) }
+        let (outcome, written) = self.output.with(|all| {
+            let mut rest = all;
+            (if self.fd.get() < 0 { Ok(()) } else { write_fully(self.fd.get(), &mut rest) }, all.len() - rest.len())
+        });
+        self.output.consume(written);
+        outcome
     }
 
-    /// Adds to the buffer; [`Stream::finish_write`] must follow.
+    /// Writes, or adds to the buffer; [`Stream::finish_write`] must follow.
     #[inline]
-    pub fn put(&self, bytes: &[u8]) {
-        self.output.borrow_mut().extend_from_slice(bytes);
+    pub fn put(&self, vm: &Vm, mut bytes: &[u8]) -> Result<()> {
+        if bytes.len() < BUFFER || self.is_pipe.get() {
+            self.output.append(|output| output.extend_from_slice(bytes));
+            return Ok(());
+        }
+        self.flush(vm)?;
+        flush_stdout(vm);
+        write_fully(self.fd.get(), &mut bytes).map_err(|error| self.write_error(vm, error))
     }
 
     #[inline]
     pub fn finish_write(&self, vm: &Vm) -> Result<()> {
-        if self.sync.get() || self.output.borrow().len() >= BUFFER {
+        if self.sync.get() || self.output.len() >= BUFFER {
             return self.flush(vm);
         }
         if self.fd.get() == libc::STDOUT_FILENO {
@@ -164,96 +217,123 @@ impl Stream {
 
     pub fn flush(&self, vm: &Vm) -> Result<()> {
         let fd = self.descriptor(vm)?;
-        if self.output.borrow().is_empty() {
+        if self.output.len() == 0 {
             return Ok(());
-        }
-        if self.is_pipe.get() {
-            // A pipe that is ready takes this much without blocking, which keeps the wait interruptible.
-            return self.output.take().chunks(libc::PIPE_BUF).try_for_each(|chunk| {
-                self.wait(vm, libc::POLLOUT, None)?;
-                vm.blocking(|| write_fully(fd, &mut chunk.to_vec())).map_err(|error| os_error(vm, error, ""))
-            });
         }
         if fd != libc::STDOUT_FILENO {
             flush_stdout(vm);
         }
-        let outcome = self.drain();
-        self.output.borrow_mut().clear();
-        self.output.borrow_mut().shrink_to(4 * BUFFER);
-        outcome.map_err(|error| {
-            let is_unwanted = fd == libc::STDOUT_FILENO && error.kind() == ErrorKind::BrokenPipe;
-            let exception = vm.take_thrown(os_error(vm, error, ""));
-            if is_unwanted {
-                // Left unrescued, it ends the program quietly, as in `jacinth script.rb | head`.
-                vm.init_ivar(exception, "%signo", libc::SIGPIPE);
+        let outcome = if self.is_pipe.get() {
+            self.flush_pipe(vm, fd)
+        } else {
+            self.drain().map_err(|error| self.write_error(vm, error))
+        };
+        // What a buffered pipe has refused stays, so that closing it reports the loss too.
+        if outcome.is_ok() || self.sync.get() || !self.is_pipe.get() {
+            self.output.clear();
+        }
+        outcome
+    }
+
+    /// Each write holds the lock and cannot block, so the output of several threads stays in order.
+    fn flush_pipe(&self, vm: &Vm, fd: RawFd) -> Result<()> {
+        let blocks = control(fd, libc::F_GETFL, 0).is_ok_and(|flags| flags & libc::O_NONBLOCK == 0);
+        // A pipe that is ready takes this much without blocking.
+        let (most, mut is_ready) = (if blocks { libc::PIPE_BUF } else { usize::MAX }, !blocks);
+        while self.output.len() > 0 {
+            if !is_ready {
+                self.await_ready(vm, libc::POLLOUT)?;
             }
-            vm.rethrow(exception)
-        })
+            match self.output.with(|bytes| borrow_file(fd).write(&bytes[..bytes.len().min(most)])) {
+                Ok(len) => self.output.consume(len),
+                Err(error) if must_wait(&error) => {}
+                Err(error) => return Err(self.write_error(vm, error)),
+            }
+            is_ready = false;
+        }
+        Ok(())
     }
 
-    pub fn wait(&self, vm: &Vm, events: i16, timeout: Option<Duration>) -> Result<bool> {
-        let (mut watched, doorbell) = (vec![watch(self.descriptor(vm)?, events)], vm.current_thread().doorbell.clone());
-        self.waiters.borrow_mut().push(doorbell.clone());
-        let still_open =
-            || if self.fd.get() < 0 { Err(vm.io_error("stream closed in another thread")) } else { Ok(()) };
-        let ready = wait(vm, &mut watched, timeout, still_open);
-        self.waiters.borrow_mut().retain(|waiter| !Arc::ptr_eq(waiter, &doorbell));
-        ready
+    #[cold]
+    fn write_error(&self, vm: &Vm, error: io::Error) -> jacinth_runtime::Unwind {
+        let is_unwanted = self.fd.get() == libc::STDOUT_FILENO && error.kind() == ErrorKind::BrokenPipe;
+        let exception = vm.take_thrown(os_error(vm, error, ""));
+        if is_unwanted {
+            // Left unrescued, it ends the program quietly, as in `jacinth script.rb | head`.
+            vm.init_ivar(exception, "%signo", libc::SIGPIPE);
+        }
+        vm.rethrow(exception)
     }
 
-    /// Lends what has been read ahead.
-    #[inline]
-    pub fn with_input<T>(&self, user: impl FnOnce(&[u8]) -> T) -> T {
-        user(&self.input.borrow()[self.consumed.get()..])
+    /// The events that have come about, which are none after `timeout`. Closing the stream ends the wait.
+    pub fn wait(&self, vm: &Vm, events: i16, timeout: Option<Duration>) -> Result<i16> {
+        let mut watched = [watch(self.descriptor(vm)?, events)];
+        if !poll(&mut watched, 0) && timeout != Some(Duration::ZERO) {
+            let doorbell = vm.current_thread().doorbell.clone();
+            self.waiters.borrow_mut().push(doorbell.clone());
+            let still_open =
+                || if self.fd.get() < 0 { Err(vm.io_error("stream closed in another thread")) } else { Ok(()) };
+            let outcome = polling::wait(vm, &mut watched, timeout, still_open);
+            self.waiters.borrow_mut().retain(|waiter| !Arc::ptr_eq(waiter, &doorbell));
+            outcome?;
+        }
+        Ok(watched[0].revents)
     }
 
-    #[inline]
-    pub fn consume(&self, len: usize) {
-        self.consumed.update(|consumed| consumed + len);
+    /// Waits as a read or write does.
+    pub fn await_ready(&self, vm: &Vm, events: i16) -> Result<()> {
+        if self.is_regular.get() || self.wait(vm, events, self.timeout.get())? != 0 {
+            return Ok(());
+        }
+        Err(vm.error_at("IO::TimeoutError", "Blocking operation timed out!"))
     }
 
-    pub fn unread(&self, bytes: &[u8]) {
-        self.input.borrow_mut().splice(..self.consumed.take(), bytes.iter().copied());
+    /// Reads up to `len` bytes past the buffer, and lends them. Unless it `waits`, there may be none yet.
+    pub fn read_once<T>(&self, vm: &Vm, len: usize, waits: bool, user: impl Fn(&[u8]) -> T) -> Result<Option<T>> {
+        self.flush(vm)?;
+        let spare = &vm.extension::<Streams>().spare;
+        loop {
+            if waits {
+                self.await_ready(vm, libc::POLLIN)?;
+            }
+            let (fd, mut chunk) = (self.descriptor(vm)?, spare.take());
+            let outcome = vm.blocking(|| read_onto(fd, &mut chunk, len)).map(|_| user(&chunk));
+            chunk.clear();
+            chunk.shrink_to(4 * BUFFER);
+            spare.replace(chunk);
+            match outcome {
+                Ok(result) => return Ok(Some(result)),
+                Err(error) if !must_wait(&error) => return Err(os_error(vm, error, "")),
+                Err(_) if !waits => return Ok(None),
+                Err(_) => {}
+            }
+        }
     }
 
     /// Reads further ahead; says whether there was more.
     pub fn fill(&self, vm: &Vm) -> Result<bool> {
-        self.flush(vm)?;
-        let mut chunk = vec![0; self.with_input(<[u8]>::len).clamp(BUFFER, 4 << 20)];
-        loop {
-            self.wait(vm, libc::POLLIN, None)?;
-            let fd = self.descriptor(vm)?;
-            match vm.blocking(|| borrow_file(fd).read(&mut chunk)) {
-                Ok(len) => {
-                    self.unread(b"");
-                    self.input.borrow_mut().extend_from_slice(&chunk[..len]);
-                    return Ok(len > 0);
-                }
-                Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::WouldBlock) => {}
-                Err(error) => return Err(os_error(vm, error, "")),
-            }
-        }
+        let keep = |bytes: &[u8]| {
+            self.input.append(|input| input.extend_from_slice(bytes));
+            !bytes.is_empty()
+        };
+        Ok(self.read_once(vm, self.input.len().clamp(BUFFER, 4 << 20), true, keep)? == Some(true))
     }
 
     /// Makes the descriptor's position the one that Ruby sees, where it has a position.
     #[inline]
     pub fn give_back_input(&self) {
-        let ahead = self.with_input(<[u8]>::len) as i64;
+        let ahead = self.input.len() as i64;
         if ahead > 0 && borrow_file(self.fd.get()).seek(SeekFrom::Current(-ahead)).is_ok() {
-            self.discard_input();
+            self.input.clear();
         }
-    }
-
-    pub fn discard_input(&self) {
-        self.input.take();
-        self.consumed.set(0);
     }
 
     pub fn close(&self, vm: &Vm) -> Result<()> {
         vm.ensure(self.flush(vm), || {
             let fd = self.fd.replace(-1);
-            self.discard_input();
-            self.output.take();
+            self.input.bytes.take();
+            self.output.bytes.take();
+            [&self.input, &self.output].into_iter().for_each(Queue::clear);
             self.waiters.take().iter().for_each(|waiter| waiter.ring());
             // The standard descriptors stay open, or the next file to be opened would take their place.
             // SAFETY: the descriptor was this stream's, which has forgotten it.

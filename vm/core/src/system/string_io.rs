@@ -1,15 +1,19 @@
 //! StringIO, which shares its reading and printing methods with IO.
 
-use super::{io::whence, os_error, print::Printing, reading::Reading};
-use crate::text::{default_external, encoding_object, to_encoding, transcode};
+use super::mode::{Mode, byte_order_mark, is_readable, is_writable};
+use super::reading::{Reading, StrictReading};
+use super::{errno, io::whence, print::Printing};
+use crate::text::{default_external, encoding_object, to_encoding, transcode, transcode_if_possible};
 use jacinth_runtime::{
-    Allocator, Args, Block, Builtin, Data, Encoding, Keywords, Nilable, Rest, Result, Str, Trace, Tracer, Unwind,
-    Value, Vm, ruby_class,
+    Allocator, Args, Builtin, Data, Encoding, Keywords, Module, Nilable, Rest, Result, Str, Trace, Tracer, Value, Vm,
+    ruby_class,
 };
 use std::cell::Cell;
 
+#[derive(Default)]
 pub(super) struct StringIoData {
-    text: Cell<Str>,
+    /// Without one, it reads nothing and swallows what is written.
+    text: Cell<Option<Str>>,
     /// It may lie beyond the end.
     pub position: Cell<usize>,
     pub line_number: Cell<i64>,
@@ -17,6 +21,8 @@ pub(super) struct StringIoData {
     readable: Cell<bool>,
     writable: Cell<bool>,
     appends: Cell<bool>,
+    /// Whether it was opened for reading, and for writing.
+    access: Cell<(bool, bool)>,
 }
 
 pub(super) type StringIo = Data<StringIoData>;
@@ -33,53 +39,77 @@ impl Trace for StringIoData {
 pub(super) fn define(vm: &Vm) -> Result<()> {
     let class = vm.define_class("StringIO", Builtin::Object);
     class.include(vm, vm.class(Builtin::Enumerable));
-    class.set_allocator(Allocator::Native(|vm, class| {
-        let text = Cell::new(Str::with_capacity(vm, 0, default_external(vm)));
-        let (position, line_number, encoding, readable, writable, appends) = Default::default();
-        Ok(Data::new(vm, class, StringIoData { text, position, line_number, encoding, readable, writable, appends })
-            .into())
-    }));
+    class.set_allocator(Allocator::Native(|vm, class| Ok(Data::new(vm, class, StringIoData::default()).into())));
     Methods::define(vm);
-    for natives in [Reading::METHODS, Printing::METHODS, crate::text::FormattedPrinting::METHODS] {
-        class.define_natives(vm, natives);
+    class.define_natives(vm, Reading::METHODS);
+    // Libraries such as `io/console` add to these modules.
+    let (readable, writable) = (vm.define_module("IO::generic_readable"), vm.define_module("IO::generic_writable"));
+    [StrictReading::METHODS, GenericReading::METHODS]
+        .into_iter()
+        .for_each(|natives| readable.define_natives(vm, natives));
+    for natives in [Printing::METHODS, crate::text::FormattedPrinting::METHODS, GenericWriting::METHODS] {
+        writable.define_natives(vm, natives);
     }
+    [readable, writable].into_iter().for_each(|module| class.include(vm, module));
     ["SEEK_SET", "SEEK_CUR", "SEEK_END"]
         .into_iter()
         .zip(0..)
         .for_each(|(name, whence): (_, i32)| class.define_constant(vm, name, whence));
+    class.define_constant(vm, "VERSION", vm.value("3.2.0").freeze());
+    class.define_constant(vm, "MAX_LENGTH", vm.value(Str::MAX_LEN));
     Ok(())
 }
 
-fn errno(vm: &Vm, code: i32) -> Unwind {
-    os_error(vm, std::io::Error::from_raw_os_error(code), "")
-}
-
 impl StringIoData {
+    #[inline]
     pub fn for_reading(&self, vm: &Vm) -> Result<()> {
         if self.readable.get() { Ok(()) } else { Err(vm.io_error("not opened for reading")) }
     }
 
-    fn modifiable(&self, vm: &Vm) -> Result<Str> {
-        Some(self.text.get())
-            .filter(|text| !text.value().is_frozen())
-            .ok_or_else(|| vm.io_error("not modifiable string"))
+    #[inline]
+    fn modifiable(&self, vm: &Vm) -> Result<Option<Str>> {
+        match self.text.get() {
+            Some(text) if text.value().is_frozen() => Err(vm.io_error("not modifiable string")),
+            text => Ok(text),
+        }
     }
 
-    fn for_writing(&self, vm: &Vm) -> Result<Str> {
+    #[inline]
+    fn for_writing(&self, vm: &Vm) -> Result<Option<Str>> {
         if self.writable.get() { self.modifiable(vm) } else { Err(vm.io_error("not opened for writing")) }
     }
 
-    pub fn rest(&self) -> &[u8] {
-        self.text.get().bytes().get(self.position.get()..).unwrap_or_default()
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        self.text.get().map_or(&[], Str::bytes)
     }
 
-    pub fn encoding(&self) -> Encoding {
-        self.encoding.get().unwrap_or(self.text.get().encoding())
+    #[inline]
+    pub fn rest(&self) -> &[u8] {
+        self.bytes().get(self.position.get()..).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn encoding(&self, vm: &Vm) -> Encoding {
+        self.encoding.get().or(self.text.get().map(Str::encoding)).unwrap_or_else(|| default_external(vm))
+    }
+
+    /// `part` as it is to be stored.
+    #[inline]
+    pub fn adapt(&self, vm: &Vm, part: Str) -> Result<Str> {
+        let own = self.encoding(vm);
+        match (part.encoding(), own) {
+            (Encoding::BINARY, _) | (_, Encoding::BINARY | Encoding::US_ASCII) => Ok(part),
+            (theirs, _) if theirs == own || (part.is_ascii() && own.is_ascii_compatible()) => Ok(part),
+            (Encoding::US_ASCII, _) => transcode_if_possible(vm, part, Some(own)),
+            _ => transcode(vm, part, own),
+        }
     }
 
     /// Pads the text with zeroes up to the position, and gives that.
-    fn reach(&self, vm: &Vm, room: usize) -> Result<usize> {
-        let (text, position) = (self.text.get(), self.position.get());
+    #[inline]
+    fn reach(&self, vm: &Vm, text: Str, room: usize) -> Result<usize> {
+        let position = self.position.get();
         Str::check_len(vm, position.max(text.len()).saturating_add(room))?;
         if position > text.len() {
             text.resize(vm, position);
@@ -88,86 +118,169 @@ impl StringIoData {
     }
 
     pub fn unread(&self, vm: &Vm, bytes: &[u8]) -> Result<()> {
-        let (text, end) = (self.modifiable(vm)?, self.reach(vm, bytes.len())?);
-        self.position.set(end.saturating_sub(bytes.len()));
-        text.splice(vm, self.position.get()..end, bytes);
+        if let Some(text) = self.modifiable(vm)?.filter(|_| !bytes.is_empty()) {
+            let end = self.reach(vm, text, bytes.len())?;
+            self.position.set(end.saturating_sub(bytes.len()));
+            text.splice(vm, self.position.get()..end, bytes);
+        }
         Ok(())
+    }
+
+    /// Skips a byte order mark, and takes on its encoding.
+    fn read_mark(&self) -> Option<Encoding> {
+        let (encoding, len) = byte_order_mark(self.rest())?;
+        self.position.update(|position| position + len);
+        self.encoding.set(Some(encoding));
+        Some(encoding)
+    }
+}
+
+fn to_string_io(vm: &Vm, object: Value) -> Result<StringIo> {
+    vm.convert(object, "StringIO", "to_strio", Value::as_data)
+}
+
+#[ruby_class("StringIO")]
+impl GenericReading {
+    #[method(alias = "readpartial")]
+    fn sysread(vm: &Vm, this: Value, arguments: Rest<'_>) -> Result<Value> {
+        vm.call(this, "read", arguments)?.non_nil().ok_or_else(|| vm.error(Builtin::EOFError, "end of file reached"))
+    }
+
+    #[method]
+    fn read_nonblock(vm: &Vm, this: Value, len: Value, buffer: Option<Value>, keywords: Keywords) -> Result<Value> {
+        match super::io::raises(vm, keywords)? {
+            true => Self::sysread(vm, this, &[len, buffer.into()]),
+            false => vm.call(this, "read", &[len, buffer.into()]),
+        }
+    }
+}
+
+#[ruby_class("StringIO")]
+impl GenericWriting {
+    #[method]
+    fn syswrite(vm: &Vm, this: Value, object: Value) -> Result<Value> {
+        vm.call(this, "write", &[object])
+    }
+
+    #[method]
+    fn write_nonblock(vm: &Vm, this: Value, object: Value, _options: Keywords) -> Result<Value> {
+        Self::syswrite(vm, this, object)
     }
 }
 
 #[ruby_class("StringIO")]
 impl Methods {
+    #[method(singleton)]
+    fn new(vm: &Vm, this: Module, arguments: &Args<'_>) -> Result<Value> {
+        super::opening::new_without_block(vm, this, arguments)
+    }
+
     #[method(private)]
     fn initialize(
         vm: &Vm,
         this: StringIo,
-        text: Option<Str>,
+        text: Option<Nilable<Str>>,
         mode: Option<Value>,
         keywords: Keywords,
     ) -> Result<StringIo> {
-        Self::set_string(vm, this, text.unwrap_or_else(|| Str::with_capacity(vm, 0, default_external(vm))));
-        let Some(mode) = mode.or(keywords.get(vm, "mode")).and_then(Value::non_nil) else { return Ok(this) };
-        let flags = vm.coerce::<i64>(vm.call(vm.class(Builtin::IO), "__flags", &[mode])?)? as i32;
-        if flags & libc::O_ACCMODE != libc::O_RDONLY && !this.writable.get() {
-            return Err(errno(vm, libc::EACCES));
+        let text = text.map_or_else(|| Some(Str::with_capacity(vm, 0, default_external(vm))), |given| given.0);
+        Self::set_string(vm, this, Nilable(text));
+        this.encoding.set(None);
+        if mode.is_none() && keywords.0.is_none() {
+            return Ok(this);
         }
-        this.readable.set(flags & libc::O_ACCMODE != libc::O_WRONLY);
-        this.writable.set(flags & libc::O_ACCMODE != libc::O_RDONLY);
-        this.appends.set(flags & libc::O_APPEND != 0);
-        if flags & libc::O_TRUNC != 0 {
-            this.modifiable(vm)?.keep(0..0);
+        let mode = Mode::new(vm, mode, keywords)?;
+        if let Some(flags) = mode.flags {
+            if is_writable(flags) && !this.writable.get() {
+                return Err(errno(vm, libc::EACCES));
+            }
+            this.readable.set(is_readable(flags));
+            this.writable.set(is_writable(flags));
+            this.access.set((is_readable(flags), is_writable(flags)));
+            this.appends.set(flags & libc::O_APPEND != 0);
+            if let Some(text) = text.filter(|_| flags & libc::O_TRUNC != 0) {
+                vm.check_frozen(text)?;
+                text.keep(0..0);
+            }
+        }
+        this.encoding.set(mode.text.external.filter(|_| mode.names_encodings || mode.text.is_binary));
+        if mode.text.reads_mark {
+            this.read_mark();
         }
         Ok(this)
     }
 
     #[method]
-    fn reopen(vm: &Vm, this: StringIo, text: Option<Str>, mode: Option<Value>) -> Result<StringIo> {
-        Self::initialize(vm, this, text.or(Some(this.text.get())), mode, Keywords(None))
+    fn reopen(
+        vm: &Vm,
+        this: StringIo,
+        target: Option<Value>,
+        mode: Option<Value>,
+        keywords: Keywords,
+    ) -> Result<StringIo> {
+        vm.check_frozen(this)?;
+        match target {
+            None => this.readable.set(true),
+            Some(other) if mode.is_none() && other.as_str().is_none() => _ = Self::initialize_copy(vm, this, other)?,
+            Some(text) => _ = Self::initialize(vm, this, Some(vm.coerce(text)?), mode, keywords)?,
+        }
+        this.writable.update(|writable| writable || target.is_none());
+        Self::rewind(this);
+        Ok(this)
     }
 
     #[method(private)]
-    fn initialize_copy(vm: &Vm, this: StringIo, other: StringIo) {
-        Self::set_string(vm, this, other.text.get());
+    fn initialize_copy(vm: &Vm, this: StringIo, other: Value) -> Result<StringIo> {
+        let other = to_string_io(vm, other)?;
+        this.text.set(other.text.get());
+        this.barrier(vm);
         this.position.set(other.position.get());
-        this.readable.set(other.readable.get());
-        this.writable.set(other.writable.get());
+        this.line_number.set(other.line_number.get());
+        this.encoding.set(other.encoding.get());
+        this.access.set(other.access.get());
+        for (own, theirs) in
+            [(&this.readable, &other.readable), (&this.writable, &other.writable), (&this.appends, &other.appends)]
+        {
+            own.set(theirs.get());
+        }
+        Ok(this)
     }
 
     #[method(singleton)]
-    fn open(vm: &Vm, this: Value, arguments: &Args<'_>) -> Result<Value> {
-        let (io, block): (_, Block) = (vm.send(this, vm.symbol("new"), &arguments.with_block(None))?, arguments.block);
-        block.map_or(Ok(io), |block| vm.ensure(vm.call_block(block, &[io]), || vm.call(io, "close", &[]).map(drop)))
+    fn open(vm: &Vm, this: Module, arguments: &Args<'_>) -> Result<Value> {
+        let io = vm.instantiate(this, &arguments.with_block(None))?;
+        let Some(block) = arguments.block else { return Ok(io) };
+        vm.ensure(vm.call_block(block, &[io]), || {
+            vm.coerce::<StringIo>(io).inspect(|io| io.text.set(None)).map(Self::close)
+        })
     }
 
     #[method]
-    fn string(this: StringIo) -> Str {
+    fn string(this: StringIo) -> Option<Str> {
         this.text.get()
     }
 
     #[method("string=")]
-    fn set_string(vm: &Vm, this: StringIo, text: Str) -> Str {
-        this.text.set(text);
+    fn set_string(vm: &Vm, this: StringIo, text: Nilable<Str>) -> Option<Str> {
+        this.text.set(text.0);
         this.barrier(vm);
         this.readable.set(true);
-        this.writable.set(!text.value().is_frozen());
+        this.writable.set(text.0.is_none_or(|text| !text.value().is_frozen()));
+        this.access.set((true, this.writable.get()));
+        this.appends.set(false);
         Self::rewind(this);
-        text
+        text.0
     }
 
-    #[method(alias = "syswrite")]
+    #[method]
     fn write(vm: &Vm, this: StringIo, objects: Rest<'_>) -> Result<usize> {
         objects.iter().try_fold(0, |total, &object| {
-            let (mut part, text) = (vm.to_s(object)?, this.for_writing(vm)?);
-            if ![part.encoding(), this.encoding()]
-                .iter()
-                .any(|&encoding| matches!(encoding, Encoding::BINARY | Encoding::US_ASCII))
-            {
-                part = transcode(vm, part, this.encoding())?;
-            }
+            let part = this.adapt(vm, vm.to_s(object)?)?;
+            let Some(text) = this.for_writing(vm)?.filter(|_| !part.is_empty()) else { return Ok(total) };
             if this.appends.get() {
                 this.position.set(text.len());
             }
-            let (start, len) = (this.reach(vm, part.len())?, part.len());
+            let (start, len) = (this.reach(vm, text, part.len())?, part.len());
             if start == text.len() {
                 text.append_bytes(vm, part.bytes());
             } else {
@@ -181,12 +294,36 @@ impl Methods {
     #[method]
     fn truncate(vm: &Vm, this: StringIo, len: i64) -> Result<i32> {
         let (text, len) = (this.for_writing(vm)?, usize::try_from(len).map_err(|_| errno(vm, libc::EINVAL))?);
-        Str::check_len(vm, len).map(|()| text.resize(vm, len)).map(|()| 0)
+        Str::check_len(vm, len)?;
+        text.inspect(|text| text.resize(vm, len));
+        Ok(0)
     }
 
     #[method(alias = "length")]
     fn size(this: StringIo) -> usize {
-        this.text.get().len()
+        this.bytes().len()
+    }
+
+    #[method]
+    fn lineno(this: StringIo) -> i64 {
+        this.line_number.get()
+    }
+
+    #[method("lineno=")]
+    fn set_lineno(this: StringIo, number: i64) -> i64 {
+        this.line_number.set(number);
+        number
+    }
+
+    #[method]
+    fn fcntl(vm: &Vm, _arguments: Rest<'_>) -> Result<()> {
+        Err(vm.not_implemented("fcntl() function is unimplemented on this machine"))
+    }
+
+    #[method]
+    fn set_encoding_by_bom(vm: &Vm, this: StringIo) -> Result<Option<Value>> {
+        vm.check_frozen(this)?;
+        Ok(this.readable.get().then(|| this.read_mark()).flatten().map(|encoding| encoding_object(vm, encoding)))
     }
 
     #[method(alias = "tell")]
@@ -202,6 +339,9 @@ impl Methods {
 
     #[method]
     fn seek(vm: &Vm, this: StringIo, offset: i64, from: Option<Value>) -> Result<i32> {
+        if Self::is_closed(this) {
+            return Err(vm.io_error("closed stream"));
+        }
         let base = [0, this.position.get(), Self::size(this)].get(whence(vm, from)? as usize).copied();
         Self::set_pos(vm, this, base.map_or(-1, |base| offset.saturating_add(base as i64))).map(|_| 0)
     }
@@ -215,18 +355,20 @@ impl Methods {
 
     #[method]
     fn close(this: StringIo) {
-        Self::close_read(this);
-        Self::close_write(this);
-    }
-
-    #[method]
-    fn close_read(this: StringIo) {
         this.readable.set(false);
+        this.writable.set(false);
     }
 
     #[method]
-    fn close_write(this: StringIo) {
+    fn close_read(vm: &Vm, this: StringIo) -> Result<()> {
+        this.readable.set(false);
+        if this.access.get().0 { Ok(()) } else { Err(vm.io_error("closing non-duplex IO for reading")) }
+    }
+
+    #[method]
+    fn close_write(vm: &Vm, this: StringIo) -> Result<()> {
         this.writable.set(false);
+        if this.access.get().1 { Ok(()) } else { Err(vm.io_error("closing non-duplex IO for writing")) }
     }
 
     #[method("closed?")]
@@ -246,22 +388,23 @@ impl Methods {
 
     #[method]
     fn external_encoding(vm: &Vm, this: StringIo) -> Value {
-        encoding_object(vm, this.encoding())
+        encoding_object(vm, this.encoding(vm))
     }
 
     #[method]
-    fn set_encoding(vm: &Vm, this: StringIo, name: Value, _internal: Option<Nilable<Value>>) -> Result<StringIo> {
+    fn set_encoding(vm: &Vm, this: StringIo, name: Value, _others: Rest<'_>) -> Result<StringIo> {
+        let external = |names: Str| vm.value(names.text().split(':').next());
+        let name = name.as_str().map_or(name, external);
         let encoding = name.non_nil().map_or(Ok(default_external(vm)), |name| to_encoding(vm, name))?;
         this.encoding.set(Some(encoding));
-        if this.writable.get() && !this.text.get().value().is_frozen() {
-            this.text.get().set_encoding(encoding);
-        }
+        let text = this.text.get().filter(|text| this.writable.get() && !text.value().is_frozen());
+        text.inspect(|text| text.set_encoding(encoding));
         Ok(this)
     }
 
     #[method]
     fn binmode(vm: &Vm, this: StringIo) -> Result<StringIo> {
-        Self::set_encoding(vm, this, encoding_object(vm, Encoding::BINARY), None)
+        Self::set_encoding(vm, this, encoding_object(vm, Encoding::BINARY), &[])
     }
 
     #[method(intrinsic = Itself)]

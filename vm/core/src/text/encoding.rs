@@ -20,6 +20,7 @@ impl Trace for EncodingData {
 #[derive(Default)]
 struct Encodings {
     objects: OnceCell<Array>,
+    locale: OnceCell<Encoding>,
     external: Cell<Option<Encoding>>,
     internal: Cell<Option<Encoding>>,
 }
@@ -42,7 +43,7 @@ pub(super) fn define(vm: &Vm) {
         let object = Data::new(vm, class, EncodingData(encoding)).value().freeze();
         objects.push(vm, object);
         for name in encoding.names().iter().filter(|name| name.starts_with(char::is_alphabetic)) {
-            let mut constant = name.replace(['-', '.'], "_");
+            let mut constant = name.replace(['-', '.', ':'], "_");
             constant[..1].make_ascii_uppercase();
             class.define_constant(vm, vm.intern(&constant), object);
             if constant.contains(char::is_lowercase) {
@@ -50,6 +51,8 @@ pub(super) fn define(vm: &Vm) {
             }
         }
     }
+    let (major, minor, patch) = char::UNICODE_VERSION;
+    class.define_constant(vm, "UNICODE_VERSION", frozen_name(vm, &format!("{major}.{minor}.{patch}")));
     Methods::define(vm);
 }
 
@@ -61,31 +64,57 @@ pub fn encoding_object(vm: &Vm, encoding: Encoding) -> Value {
     objects(vm).at(encoding.index().into())
 }
 
+/// The encoding that the locale's variables name. Where none is set, as in many containers, that is UTF-8.
+pub(crate) fn locale_encoding(vm: &Vm) -> Encoding {
+    *vm.extension::<Encodings>().locale.get_or_init(|| {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        match ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).as_deref() {
+            Some("C" | "POSIX") => Encoding::US_ASCII,
+            locale => locale
+                .and_then(|locale| Encoding::find(locale.split(['.', '@']).nth(1)?))
+                .filter(|encoding| encoding.is_ascii_compatible())
+                .unwrap_or(Encoding::UTF_8),
+        }
+    })
+}
+
 pub fn default_external(vm: &Vm) -> Encoding {
-    vm.extension::<Encodings>().external.get().unwrap_or(Encoding::UTF_8)
+    vm.extension::<Encodings>().external.get().unwrap_or_else(|| locale_encoding(vm))
 }
 
 pub fn default_internal(vm: &Vm) -> Option<Encoding> {
     vm.extension::<Encodings>().internal.get()
 }
 
-/// `None` for an unknown name.
-pub(super) fn find_encoding(vm: &Vm, value: Value) -> Result<Option<Encoding>> {
+pub(crate) fn is_encoding(value: Value) -> bool {
+    value.as_data::<EncodingData>().is_some()
+}
+
+/// The encoding that an Encoding or a name stands for, or else the unknown name.
+pub(crate) fn find_encoding(vm: &Vm, value: Value) -> Result<std::result::Result<Encoding, Str>> {
     if let Some(data) = value.as_data::<EncodingData>() {
-        return Ok(Some(data.payload().0));
+        return Ok(Ok(data.payload().0));
     }
-    let name = vm.coerce::<Str>(value)?.text();
-    Ok(Encoding::find(&name).or_else(|| match name.to_ascii_lowercase().as_str() {
-        "external" | "filesystem" | "locale" => Some(default_external(vm)),
+    let given: Str = vm.coerce(value)?;
+    if !given.encoding().is_ascii_compatible() {
+        return Err(vm.argument_error("invalid encoding name (non ASCII)"));
+    }
+    let name = given.text();
+    let found = Encoding::find(&name).or_else(|| match name.to_ascii_lowercase().as_str() {
+        "external" | "filesystem" => Some(default_external(vm)),
+        "locale" => Some(locale_encoding(vm)),
         "internal" => default_internal(vm),
         _ => None,
-    }))
+    });
+    Ok(found.ok_or(given))
 }
 
 /// The encoding that an Encoding or a name stands for.
 pub fn to_encoding(vm: &Vm, value: Value) -> Result<Encoding> {
-    find_encoding(vm, value)?
-        .map_or_else(|| Err(vm.argument_error(format!("unknown encoding name - {}", vm.to_s(value)?.text()))), Ok)
+    find_encoding(vm, value)?.or_else(|name| match name.bytes() {
+        b"internal" => Ok(Encoding::BINARY),
+        _ => Err(vm.argument_error(format!("unknown encoding name - {}", name.text()))),
+    })
 }
 
 #[inline]
@@ -97,7 +126,7 @@ pub(crate) fn require_ascii_compatible(vm: &Vm, text: Str) -> Result<()> {
 }
 
 /// The bytes of a code point.
-pub(crate) fn encode_char<'a>(vm: &Vm, code: Integer, encoding: Encoding, buffer: &'a mut [u8; 4]) -> Result<&'a [u8]> {
+pub(crate) fn encode_char<'a>(vm: &Vm, code: Integer, encoding: Encoding, buffer: &'a mut [u8]) -> Result<&'a [u8]> {
     let Integer::Small(code) = code else { return Err(vm.range_error("bignum out of char range")) };
     let out_of_range = || vm.range_error(format!("{code} out of char range"));
     encoding.encode(u32::try_from(code).map_err(|_| out_of_range())?, buffer).ok_or_else(|| {
@@ -131,7 +160,10 @@ impl Methods {
 
     #[method]
     fn names(vm: &Vm, this: This) -> Array {
-        let roles = ["locale", "external", "filesystem"].iter().filter(|_| this.0 == default_external(vm));
+        let (locale, external) = (Some(locale_encoding(vm)), Some(default_external(vm)));
+        let roles =
+            [("locale", locale), ("external", external), ("filesystem", external), ("internal", default_internal(vm))];
+        let roles = roles.iter().filter(|role| role.1 == Some(this.0)).map(|role| &role.0);
         Array::collect(vm, this.0.names().iter().chain(roles).map(|name| frozen_name(vm, name)))
     }
 
@@ -158,7 +190,8 @@ impl Methods {
 
     #[method(singleton)]
     fn name_list(vm: &Vm) -> Array {
-        Array::collect(vm, Encoding::all().flat_map(|encoding| Self::names(vm, This(encoding)).iter()))
+        let unset = default_internal(vm).is_none().then(|| frozen_name(vm, "internal"));
+        Array::collect(vm, Encoding::all().flat_map(|encoding| Self::names(vm, This(encoding)).iter()).chain(unset))
     }
 
     #[method(singleton)]
@@ -181,23 +214,23 @@ impl Methods {
 
     #[method("compatible?", singleton)]
     fn compatible(vm: &Vm, left: Value, right: Value) -> Result<Option<Value>> {
-        // Anything but a string stands for any text in its encoding.
-        let sample = |value: Value| -> Result<Option<Str>> {
-            let encoding = match (value.as_str(), value.as_data::<EncodingData>()) {
-                (Some(text), _) => return Ok(Some(text)),
-                (_, Some(data)) => data.payload().0,
-                _ if value.as_symbol().is_some() || vm.is_a(value, Builtin::Regexp) => {
-                    to_encoding(vm, vm.call(value, "encoding", &[])?)?
-                }
-                _ => return Ok(None),
-            };
-            Ok(Some(Str::from_bytes(vm, if encoding == Encoding::US_ASCII { b"a" } else { b"\xff" }, encoding)))
+        let encoding_of = |value: Value| match (value.as_str(), value.as_symbol(), value.as_data::<EncodingData>()) {
+            (Some(text), ..) => Some(text.encoding()),
+            (_, Some(symbol), _) => Some(symbol.encoding(vm)),
+            (.., Some(data)) => Some(data.payload().0),
+            _ => super::regexp::Regexp::of(value).map(|regexp| regexp.compiled().encoding),
         };
-        let (Some(left), Some(right)) = (sample(left)?, sample(right)?) else { return Ok(None) };
-        match left.compatible_encoding(vm, right) {
-            Ok(encoding) => Ok(Some(encoding_object(vm, encoding))),
-            Err(unwind) => vm.rescue(unwind, Builtin::EncodingError).map(|_| None),
-        }
+        let (Some(ours), Some(theirs)) = (encoding_of(left), encoding_of(right)) else { return Ok(None) };
+        let found = match (left.as_str(), right.as_str()) {
+            (Some(left), Some(right)) => left.common_encoding(right),
+            (_, right) if ours == theirs || right.is_some_and(Str::is_empty) => Some(ours),
+            _ if !ours.is_ascii_compatible() || !theirs.is_ascii_compatible() => None,
+            (_, None) if theirs == Encoding::US_ASCII => Some(ours),
+            (None, _) if ours == Encoding::US_ASCII => Some(theirs),
+            // Beside anything but a string, a string that is only ASCII gives way, wherever it stands.
+            (left, right) => left.or(right).filter(|text| text.is_ascii()).map(|_| theirs),
+        };
+        Ok(found.map(|encoding| encoding_object(vm, encoding)))
     }
 
     #[method(singleton)]
@@ -224,7 +257,8 @@ impl Methods {
     }
 
     #[method(singleton)]
-    fn locale_charmap() -> &'static str {
-        Encoding::UTF_8.name()
+    fn locale_charmap(vm: &Vm) -> Str {
+        let locale = locale_encoding(vm);
+        ascii(vm, if locale == Encoding::US_ASCII { "ANSI_X3.4-1968" } else { locale.name() })
     }
 }

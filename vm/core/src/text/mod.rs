@@ -1,5 +1,6 @@
 //! String, Symbol, Regexp, Encoding and formatting.
 
+mod converter;
 mod encoding;
 mod escape;
 mod format;
@@ -11,7 +12,7 @@ mod symbol;
 mod transcode;
 
 pub use encoding::{default_external, default_internal, encoding_object, to_encoding};
-pub(crate) use encoding::{encode_char, require_ascii_compatible};
+pub(crate) use encoding::{encode_char, find_encoding, is_encoding, locale_encoding, require_ascii_compatible};
 pub use escape::inspect;
 pub(crate) use format::Printing as FormattedPrinting;
 pub use format::format;
@@ -19,6 +20,7 @@ use jacinth_runtime::{CoreHooks, Nilable, Str, Vm};
 pub use string::compare;
 pub use symbol::{inspect_symbol, intern, is_plain_key};
 pub use transcode::transcode;
+pub(crate) use transcode::{Options as ConversionOptions, Transcoder, transcode_if_possible};
 
 pub(crate) fn define(vm: &Vm) {
     encoding::define(vm);
@@ -28,7 +30,8 @@ pub(crate) fn define(vm: &Vm) {
     match_data::Methods::define(vm);
     format::define(vm);
     pack::define(vm);
-    transcode::Transcoding::define(vm);
+    transcode::define(vm);
+    converter::define(vm);
     vm.core_hooks.get_or_init(|| CoreHooks {
         regexp: |vm, source, options| Ok(regexp::Regexp::new(vm, source, options)?.value().freeze()),
         match_part: match_data::part,

@@ -142,24 +142,30 @@ impl Str {
         self.is_ascii() && other.is_ascii()
     }
 
-    /// The encoding that a mix of both strings has.
+    /// The encoding that a mix of both strings has, if they can be mixed.
     #[inline]
-    pub fn compatible_encoding(self, vm: &Vm, other: Str) -> Result<Encoding> {
+    pub fn common_encoding(self, other: Str) -> Option<Encoding> {
         let (ours, theirs) = (self.encoding(), other.encoding());
         if ours == theirs || other.is_empty() {
-            return Ok(ours);
+            return Some(ours);
         }
         let ascii_based = ours.is_ascii_compatible() && theirs.is_ascii_compatible();
         if ascii_based && other.is_ascii() {
-            Ok(ours)
-        } else if self.is_empty() || (ascii_based && self.is_ascii()) {
-            Ok(theirs)
+            Some(ours)
         } else {
-            let name =
-                |encoding: Encoding| if encoding == Encoding::BINARY { "BINARY (ASCII-8BIT)" } else { encoding.name() };
-            let message = format!("incompatible character encodings: {} and {}", name(ours), name(theirs));
-            Err(vm.error_at("Encoding::CompatibilityError", message))
+            (self.is_empty() || (ascii_based && self.is_ascii())).then_some(theirs)
         }
+    }
+
+    #[inline]
+    pub fn compatible_encoding(self, vm: &Vm, other: Str) -> Result<Encoding> {
+        self.common_encoding(other).ok_or_else(|| self.incompatible(vm, other))
+    }
+
+    #[cold]
+    fn incompatible(self, vm: &Vm, other: Str) -> crate::Unwind {
+        let (ours, theirs) = (self.encoding().label(), other.encoding().label());
+        vm.error_at("Encoding::CompatibilityError", format!("incompatible character encodings: {ours} and {theirs}"))
     }
 
     /// `String#<<`

@@ -4,6 +4,7 @@
 
 mod basics;
 mod case;
+mod mend;
 mod search;
 mod slice;
 mod split;
@@ -13,11 +14,13 @@ mod translate;
 mod trim;
 
 use jacinth_runtime::{CodeRange, Result, Str, Unfrozen, Unwind, Vm};
+pub(super) use mend::scrub;
 use std::cmp::Ordering;
 
 pub(super) fn define(vm: &Vm) {
     basics::Basics::define(vm);
     case::Case::define(vm);
+    mend::Mending::define(vm);
     search::Searching::define(vm);
     search::SymbolSearching::define(vm);
     slice::Slicing::define(vm);
