@@ -18,6 +18,7 @@ mod console;
 mod digest;
 mod escape;
 mod etc;
+mod ffi;
 mod gems;
 mod json;
 mod psych;
@@ -45,6 +46,7 @@ const FEATURES: &[(&str, Loader)] = &[
     ("erb/escape", escape::define_erb),
     ("etc", etc::define),
     ("fcntl", etc::define_fcntl),
+    ("ffi", ffi::define),
     ("io/console", console::define),
     // IO has these methods from the start.
     ("io/nonblock", |_| Ok(())),

@@ -9,6 +9,7 @@ class Ripper
     end
 
     def command?(node)
+      return node[:arguments] && !node[:lparen_loc] if is?(node, :Yield) || is?(node, :Super)
       return false unless is?(node, :Call) && !node[:opening_loc] && !node[:equal_loc] && !operator?(node)
 
       node[:arguments] || is?(node[:block], :BlockArgument)
@@ -49,9 +50,8 @@ class Ripper
       receiver = visit(node[:receiver])
       return emit(:aref, receiver, arguments(node[:arguments], node[:block], node[:closing_loc])) if node[:name] == '[]'
       return emit(:binary, receiver, node[:name].to_sym, visit(node[:arguments][:arguments].first)) if node[:arguments]
-      return emit(:unary, node[:name].to_sym, receiver) unless text(node[:message_loc]) == 'not'
 
-      emit(:unary, :not, node[:opening_loc] ? emit(:paren, receiver) : receiver)
+      emit(:unary, text(node[:message_loc]) == 'not' ? :not : node[:name].to_sym, receiver)
     end
 
     def named_call(node)

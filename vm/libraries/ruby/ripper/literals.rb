@@ -41,7 +41,7 @@ class Ripper
 
     on(:XString, :InterpolatedXString) { |node| emit(:xstring_literal, dedented(node) { contents(:xstring, node) }) }
     on(:EmbeddedVariable) { |node| emit(:string_dvar, visit(node[:variable])) }
-    on(:EmbeddedStatements) { |node| emit(:string_embexpr, statements(node[:statements], stop(node[:opening_loc]), /[;\n]/)) }
+    on(:EmbeddedStatements) { |node| emit(:string_embexpr, statements(node[:statements], stop(node[:opening_loc]))) }
 
     on :RegularExpression, :InterpolatedRegularExpression, :MatchLastLine, :InterpolatedMatchLastLine do |node|
       emit(:regexp_literal, contents(:regexp, node), token(node[:closing_loc]))

@@ -43,7 +43,6 @@ class Ripper
     def slice(start, stop) = @source.byteslice(start, stop - start)
     def end_seen? = @sent > 0 && @all[@sent - 1].event == :on___end__
     def finish = __send_through(@all.size - 1)
-    def event_at(start) = @all[@indices[start]].event
 
     def point_at(start, stop)
       @start = start
@@ -81,16 +80,13 @@ class Ripper
 
     def __translate(found)
       tokens = []
-      found.each_with_index do |(kind, start, stop, state), index|
-        next if start >= stop
+      found.each do |kind, start, stop, state|
+        next if start >= stop || kind == 'EOF'
 
         event = EVENTS[kind] || (kind.start_with?('KEYWORD_') ? :on_kw : :on_op)
         before = tokens.last
         next if before&.event == :on_comment && start < before.stop && start >= before.start
 
-        if index > 0 && found[index - 1].first == 'UMINUS_NUM' && found.dig(index + 1, 0) != 'STAR_STAR'
-          start = tokens.pop.start
-        end
         stop += @bytes.byteslice(stop, 2)[/\A\r?\n/]&.size || 0 if event == :on_comment && @bytes.getbyte(stop - 1) != 10
         stop = @bytes.byteindex("\n", start)&.succ || stop if event == :on___end__
         state = before&.state || EXPR_BEG if EARLY.include?(event)

@@ -56,10 +56,15 @@ class Ripper
 
     on :Parentheses do |node|
       body = node[:body]
-      emit(:paren, body.nil? || is?(body, :Statements) ? statements(body, stop(node[:opening_loc]), /[;\n]/) : visit(body))
+      emit(:paren, body.nil? || is?(body, :Statements) ? statements(body, stop(node[:opening_loc])) : visit(body))
     end
 
-    on(:BackReferenceRead, :NumberedReferenceRead, :Integer, :Float, :Rational, :Imaginary) { |node| token(node[:location]) }
+    on :Integer, :Float, :Rational, :Imaginary do |node|
+      place = node[:location]
+      text(place).start_with?('-') ? emit(:unary, :-@, @tokens.result(place[:start] + 1)) : token(place)
+    end
+
+    on(:BackReferenceRead, :NumberedReferenceRead) { |node| token(node[:location]) }
     on(:ItLocalVariableRead) { |node| emit(:vcall, token(node[:location])) }
 
     VARIABLES = %i[LocalVariable InstanceVariable ClassVariable GlobalVariable Constant].freeze
