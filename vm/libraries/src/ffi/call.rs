@@ -64,7 +64,11 @@ impl Slot {
             }
             _ => value,
         };
-        let value = if self.scalar == Scalar::Text && !value.is_nil() { vm.coerce::<jacinth_runtime::Str>(value)?.into() } else { value };
+        let value = if self.scalar == Scalar::Text && !value.is_nil() {
+            vm.coerce::<jacinth_runtime::Str>(value)?.into()
+        } else {
+            value
+        };
         if let Some(size) = self.struct_size {
             vm.coerce::<Data<Memory>>(value)?.bytes(vm, 0, size as i64, "read")?;
         }
@@ -122,12 +126,17 @@ impl Signature {
             return self.call_generally(vm, address, all.as_slice());
         }
         vm.check_arity(values.len(), count, count)?;
-        if self.fits_registers { self.call_directly(vm, address, values) } else { self.call_generally(vm, address, values) }
+        if self.fits_registers {
+            self.call_directly(vm, address, values)
+        } else {
+            self.call_generally(vm, address, values)
+        }
     }
 
     #[inline(always)]
     fn call_directly(&self, vm: &Vm, address: usize, values: &[Value]) -> Result<Value> {
-        type Registers<R> = unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, f64, f64, f64, f64, f64, f64, f64, f64) -> R;
+        type Registers<R> =
+            unsafe extern "C" fn(u64, u64, u64, u64, u64, u64, f64, f64, f64, f64, f64, f64, f64, f64) -> R;
         let (mut integers, mut floats) = ([0; INTEGER_REGISTERS], [0.0; FLOAT_REGISTERS]);
         let (mut kept, mut integer_count, mut float_count) = ([Value::NIL; INTEGER_REGISTERS], 0, 0);
         for (slot, &value) in self.parameters.iter().zip(values) {
@@ -145,8 +154,13 @@ impl Signature {
         // SAFETY: the program has given the signature. The function reads only the registers that it has parameters for.
         let word = Outbound::during(vm, || unsafe {
             let word = match self.result.scalar.is_float() {
-                true => std::mem::transmute::<*const c_void, Registers<f64>>(function)(a, b, c, d, e, f, s, t, u, v, w, x, y, z).to_bits(),
-                false => std::mem::transmute::<*const c_void, Registers<u64>>(function)(a, b, c, d, e, f, s, t, u, v, w, x, y, z),
+                true => std::mem::transmute::<*const c_void, Registers<f64>>(function)(
+                    a, b, c, d, e, f, s, t, u, v, w, x, y, z,
+                )
+                .to_bits(),
+                false => std::mem::transmute::<*const c_void, Registers<u64>>(function)(
+                    a, b, c, d, e, f, s, t, u, v, w, x, y, z,
+                ),
             };
             note_errno();
             word
@@ -163,7 +177,9 @@ impl Signature {
             kept.push(vm, source);
             words.push(word);
         }
-        let place = |(slot, word): (&Slot, &u64)| if slot.struct_size.is_some() { *word as usize } else { std::ptr::from_ref(word).expose_provenance() };
+        let place = |(slot, word): (&Slot, &u64)| {
+            if slot.struct_size.is_some() { *word as usize } else { std::ptr::from_ref(word).expose_provenance() }
+        };
         let mut places: SmallVec<[usize; 16]> = self.parameters.iter().zip(&words).map(place).collect();
         let mut result = SmallVec::<[u64; 8]>::from_elem(0, 2 + self.result.struct_size.unwrap_or(0) / 8);
         let cif = self.cif.as_raw_ptr().expose_provenance();
@@ -176,8 +192,13 @@ impl Signature {
             }
             note_errno();
         };
-        if self.is_blocking { vm.blocking(run) } else { Outbound::during(vm, &mut run)? }
-        let word = if self.result.struct_size.is_some() { result.as_ptr().expose_provenance() as u64 } else { result[0] };
+        if self.is_blocking {
+            vm.blocking(run)
+        } else {
+            Outbound::during(vm, &mut run)?
+        }
+        let word =
+            if self.result.struct_size.is_some() { result.as_ptr().expose_provenance() as u64 } else { result[0] };
         let value = self.result.decode(vm, word);
         std::hint::black_box(kept);
         value
@@ -193,7 +214,11 @@ struct Attached {
 
 impl Linker for Attached {
     fn link(&self, _: &Vm, _: Value, args: &Args<'_>) -> Result<Linkage> {
-        Ok(Linkage { guards: vec![Guard::Any; args.values().len()], block: args.block.map(|_| Guard::Any), target: Box::new(*self) })
+        Ok(Linkage {
+            guards: vec![Guard::Any; args.values().len()],
+            block: args.block.map(|_| Guard::Any),
+            target: Box::new(*self),
+        })
     }
 
     fn arity(&self) -> i64 {
@@ -222,8 +247,16 @@ impl ForeignTarget for Attached {
 impl Calling {
     /// With `fixed`, the parameters from there on are those of one call to a variadic function.
     #[method(hidden)]
-    fn ffi_signature(vm: &Vm, result: Value, kinds: Array, fixed: Nilable<i64>, enums: Value, is_blocking: bool) -> Result<Data<Signature>> {
-        let (parameters, types): (Vec<_>, Vec<_>) = kinds.iter().map(|kind| Slot::new(vm, kind)).collect::<Result<_>>()?;
+    fn ffi_signature(
+        vm: &Vm,
+        result: Value,
+        kinds: Array,
+        fixed: Nilable<i64>,
+        enums: Value,
+        is_blocking: bool,
+    ) -> Result<Data<Signature>> {
+        let (parameters, types): (Vec<_>, Vec<_>) =
+            kinds.iter().map(|kind| Slot::new(vm, kind)).collect::<Result<_>>()?;
         let (result, result_type) = Slot::new(vm, result)?;
         let cif = match fixed.0 {
             Some(fixed) => Cif::try_new_variadic(types, fixed as usize, result_type),
@@ -238,7 +271,10 @@ impl Calling {
             && parameters.iter().chain([&result]).all(|slot| slot.struct_size.is_none());
         let block_parameter = kinds.iter().position(|kind| vm.is_a(kind, vm.module_at("FFI::FunctionType")));
         let enums = enums.non_nil();
-        Ok(Data::internal(vm, Signature { parameters, result, cif, enums, block_parameter, is_blocking, fits_registers }))
+        Ok(Data::internal(
+            vm,
+            Signature { parameters, result, cif, enums, block_parameter, is_blocking, fits_registers },
+        ))
     }
 
     #[method(hidden)]
@@ -247,9 +283,17 @@ impl Calling {
     }
 
     #[method(hidden)]
-    fn ffi_attach(vm: &Vm, signature: Data<Signature>, function: Data<Memory>, module: Module, name: Symbol) -> Result<()> {
+    fn ffi_attach(
+        vm: &Vm,
+        signature: Data<Signature>,
+        function: Data<Memory>,
+        module: Module,
+        name: Symbol,
+    ) -> Result<()> {
         let body = || MethodBody::Linked(Linked::new(vm, Attached { signature, function }));
-        [vm.singleton_class(module)?, module].into_iter().try_for_each(|owner| owner.define_method(vm, name, Visibility::Public, body()).map(drop))
+        [vm.singleton_class(module)?, module]
+            .into_iter()
+            .try_for_each(|owner| owner.define_method(vm, name, Visibility::Public, body()).map(drop))
     }
 
     /// The last call's `errno`, after any change to it.

@@ -81,7 +81,9 @@ impl Inbound {
             let value = vm.call(callable, "call", Array::try_collect(vm, values)?.as_slice())?;
             let (word, source) = signature.result.encode(vm, value, signature.enums)?;
             match signature.result.struct_size {
-                Some(size) => self.result.cast::<u8>().copy_from(std::ptr::with_exposed_provenance(word as usize), size),
+                Some(size) => {
+                    self.result.cast::<u8>().copy_from(std::ptr::with_exposed_provenance(word as usize), size)
+                }
                 None => *self.result = word,
             }
             std::hint::black_box(source);
@@ -102,8 +104,13 @@ unsafe extern "C" fn enter(cif: &ffi_cif, result: &mut u64, arguments: *const *c
         Some((outbound, vm)) => outbound.thrown.set(inbound.answer(vm).err().map(|unwind| vm.take_thrown(unwind))),
         None => {
             let body = move |vm: &Vm| {
-                let thrown = vm.contain_jumps(inbound.answer(vm).map(|()| Value::NIL)).err().map(|unwind| vm.take_thrown(unwind));
-                thrown.filter(|&thrown| vm.is_a(thrown, Builtin::Exception)).inspect(|&error| report_error(vm, "", error));
+                let thrown = vm
+                    .contain_jumps(inbound.answer(vm).map(|()| Value::NIL))
+                    .err()
+                    .map(|unwind| vm.take_thrown(unwind));
+                thrown
+                    .filter(|&thrown| vm.is_a(thrown, Builtin::Exception))
+                    .inspect(|&error| report_error(vm, "", error));
             };
             target.runtime.upgrade().and_then(|runtime| Host::new(&runtime, body).ok()).into_iter().for_each(Host::run);
         }
@@ -118,7 +125,7 @@ impl Callbacks {
     fn ffi_callback(vm: &Vm, signature: Data<Signature>, callable: Value) -> Result<Array> {
         let target = Box::new(Target { runtime: Arc::downgrade(&vm.runtime), signature, callable });
         // SAFETY: the target is boxed, and outlives the code.
-        let borrowed = unsafe { &*std::ptr::from_ref::<Target>(&target) };
+        let borrowed = unsafe { &*std::ptr::from_ref(&*target) };
         let code = Closure::try_new(signature.cif.clone(), enter, borrowed);
         let code = code.map_err(|_| vm.error(Builtin::NoMemoryError, "cannot make a callback"))?;
         let callback = Data::internal(vm, Callback { code, target });

@@ -66,7 +66,9 @@ pub(super) fn allocate(vm: &Vm, class: Module, type_size: usize, count: usize) -
     // SAFETY: any sizes will do.
     let address = unsafe { libc::calloc(type_size.max(1), count.max(1)) }.expose_provenance();
     if address == 0 {
-        return Err(vm.error(Builtin::NoMemoryError, format!("Failed to allocate memory size={type_size}*{count} bytes")));
+        return Err(
+            vm.error(Builtin::NoMemoryError, format!("Failed to allocate memory size={type_size}*{count} bytes"))
+        );
     }
     let memory = Memory::default();
     memory.set(address, type_size * count, type_size);
@@ -124,10 +126,13 @@ impl Memory {
         let word = match scalar {
             Scalar::Pointer if value.as_integer().is_some() => Scalar::U64.encode(vm, value)?,
             // The String would not be kept alive.
-            Scalar::Pointer | Scalar::Text if value.as_str().is_some() => return Err(vm.argument_error("value is not a pointer")),
+            Scalar::Pointer | Scalar::Text if value.as_str().is_some() => {
+                return Err(vm.argument_error("value is not a pointer"));
+            }
             _ => scalar.encode(vm, value)?,
         };
-        let (word, target) = (self.ordered(scalar, word).to_le_bytes(), self.bytes(vm, offset, scalar.size() as i64, "write")?);
+        let (word, target) =
+            (self.ordered(scalar, word).to_le_bytes(), self.bytes(vm, offset, scalar.size() as i64, "write")?);
         match target.len() {
             4 => target.copy_from_slice(&word[..4]),
             8 => target.copy_from_slice(&word),
@@ -150,7 +155,10 @@ impl Memory {
 
     fn put_array(&self, vm: &Vm, scalar: Scalar, offset: i64, values: Array) -> Result<()> {
         self.bytes(vm, offset, (values.len() * scalar.size()) as i64, "write")?;
-        values.iter().zip((offset..).step_by(scalar.size())).try_for_each(|(value, offset)| self.put(vm, scalar, offset, value))
+        values
+            .iter()
+            .zip((offset..).step_by(scalar.size()))
+            .try_for_each(|(value, offset)| self.put(vm, scalar, offset, value))
     }
 }
 
@@ -161,7 +169,9 @@ type Access = fn(&Vm, Handle, Scalar, i64, Value) -> Result<Value>;
 const ACCESSES: [(&str, &str, usize, Access); 4] = [
     ("get", "read", 0, |vm, this, scalar, offset, _| this.get(vm, scalar, offset)),
     ("put", "write", 1, |vm, this, scalar, offset, value| this.put(vm, scalar, offset, value).map(|()| this.into())),
-    ("get_array_of", "read_array_of", 1, |vm, this, scalar, offset, count| this.get_array(vm, scalar, offset, vm.coerce(count)?)),
+    ("get_array_of", "read_array_of", 1, |vm, this, scalar, offset, count| {
+        this.get_array(vm, scalar, offset, vm.coerce(count)?)
+    }),
     ("put_array_of", "write_array_of", 1, |vm, this, scalar, offset, values| {
         this.put_array(vm, scalar, offset, vm.coerce(values)?).map(|()| this.into())
     }),
@@ -189,14 +199,20 @@ fn define_access(vm: &Vm, class: Module, name: &str, scalar: Scalar, offsets: us
         let offset = if offsets == 1 { vm.coerce(values[0])? } else { 0 };
         access(vm, vm.coerce(this)?, scalar, offset, values.last().copied().into())
     });
-    class.add_method(vm, vm.intern(name), Visibility::Public, MethodBody::Closure { function, state: Value::NIL, arity: arity as i64 });
+    class.add_method(
+        vm,
+        vm.intern(name),
+        Visibility::Public,
+        MethodBody::Closure { function, state: Value::NIL, arity: arity as i64 },
+    );
 }
 
 pub(super) fn define(vm: &Vm) {
     let class = vm.define_class("FFI::AbstractMemory", Builtin::Object);
     class.set_allocator(Allocator::Native(|vm, class| Ok(Data::new(vm, class, Memory::default()).into())));
     vm.extension::<PointerClass>().0.set(Some(vm.pin(vm.define_class("FFI::Pointer", class))));
-    for (scalar, name) in NAMES.into_iter().flat_map(|(scalar, names)| names.split(' ').map(move |name| (scalar, name))) {
+    for (scalar, name) in NAMES.into_iter().flat_map(|(scalar, names)| names.split(' ').map(move |name| (scalar, name)))
+    {
         for (with_offset, without, others, access) in ACCESSES {
             define_access(vm, class, &format!("{with_offset}_{name}"), scalar, 1, others, access);
             define_access(vm, class, &format!("{without}_{name}"), scalar, 0, others, access);
@@ -238,7 +254,14 @@ impl Methods {
     }
 
     #[method]
-    fn put_bytes(vm: &Vm, this: Handle, offset: i64, text: Str, start: Option<Nilable<i64>>, len: Option<Nilable<i64>>) -> Result<Handle> {
+    fn put_bytes(
+        vm: &Vm,
+        this: Handle,
+        offset: i64,
+        text: Str,
+        start: Option<Nilable<i64>>,
+        len: Option<Nilable<i64>>,
+    ) -> Result<Handle> {
         let rest = text.bytes().get(start.and_then(|start| start.0).unwrap_or(0) as usize..);
         let part = rest.and_then(|rest| len.and_then(|len| len.0).map_or(Some(rest), |len| rest.get(..len as usize)));
         let part = part.ok_or_else(|| vm.range_error("index+length is greater than size of string"))?;
@@ -252,7 +275,9 @@ impl Methods {
         let start = this.bytes(vm, offset, limit.min(1), "read")?.as_ptr().cast();
         this.check_bounds(vm, offset, limit)?;
         // SAFETY: the search ends at the memory's end, or else at the zero that the program has said is there.
-        let len = unsafe { if limit == i64::MAX { CStr::from_ptr(start).count_bytes() } else { libc::strnlen(start, limit as usize) } };
+        let len = unsafe {
+            if limit == i64::MAX { CStr::from_ptr(start).count_bytes() } else { libc::strnlen(start, limit as usize) }
+        };
         Methods::get_bytes(vm, this, offset, len as i64)
     }
 }
@@ -277,7 +302,14 @@ impl Making {
 
     /// Makes `memory` a part of `whole`: without `len`, all from `offset` on.
     #[method(hidden)]
-    fn ffi_view(vm: &Vm, memory: Handle, whole: Handle, offset: i64, len: Nilable<i64>, type_size: i64) -> Result<Handle> {
+    fn ffi_view(
+        vm: &Vm,
+        memory: Handle,
+        whole: Handle,
+        offset: i64,
+        len: Nilable<i64>,
+        type_size: i64,
+    ) -> Result<Handle> {
         let size = whole.size.get() as i64;
         let len = len.0.unwrap_or(if size == i64::MAX { size } else { size.saturating_sub(offset) });
         if size != i64::MAX || len < 0 {

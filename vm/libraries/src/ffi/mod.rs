@@ -47,7 +47,8 @@ impl Loading {
         // SAFETY: the program has asked for the library's initialisers to run.
         let opened = unsafe { Library::open(name.0.map(|name| OsStr::from_bytes(name.bytes())), flags as c_int) };
         opened.map(|library| Data::internal(vm, Loaded(ManuallyDrop::new(library)))).map_err(|error| {
-            let (name, reason) = (name.0.map_or("[current process]".into(), Str::text), error.source().unwrap_or(&error));
+            let (name, reason) =
+                (name.0.map_or("[current process]".into(), Str::text), error.source().unwrap_or(&error));
             vm.error(Builtin::LoadError, format!("Could not open library '{name}': {reason}"))
         })
     }

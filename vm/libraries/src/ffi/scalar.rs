@@ -94,7 +94,9 @@ impl Scalar {
             Text if value.is_nil() => 0,
             Text => text_address(vm, value)?,
             _ => match value.as_fixnum() {
-                Some(number) if self.size() == 8 || (i32::MIN.into()..=u32::MAX.into()).contains(&number) => self.extend(number as u64),
+                Some(number) if self.size() == 8 || (i32::MIN.into()..=u32::MAX.into()).contains(&number) => {
+                    self.extend(number as u64)
+                }
                 _ => self.encode_rare_integer(vm, value)?,
             },
         })
