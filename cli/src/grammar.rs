@@ -57,6 +57,7 @@ const OPTIONS: &[(&str, Takes, &str)] = &[
     ("max-heap", Value("SIZE"), "Raise NoMemoryError beyond this much live data, as in 512m or 2g"),
     ("backtrace-limit", Value("LEVELS"), "Show at most this many callers of an uncaught error"),
     ("stats", Nothing, "Print the VM's counters to standard error at exit"),
+    ("profile", Attached("FILE"), "Print where the time went, and write a flame graph (jacinth-profile.svg)"),
     ("perf-map", Nothing, "Let Linux perf name compiled Ruby methods"),
     ("doctor", Nothing, "Check the JVM, the class path and the standard library"),
     ("version", Nothing, "Print the version"),
@@ -105,6 +106,7 @@ pub fn help() -> String {
         .replace("[=<", "[<")
         .replace(">]", ">] ")
         .replace("--jit[<MODE>] ", "--jit[=<MODE>]")
+        .replace("--profile[<FILE>] ", "--profile[=<FILE>]")
 }
 
 fn takes(name: &[u8]) -> Takes {

@@ -3,6 +3,7 @@
 mod doctor;
 mod grammar;
 mod options;
+mod profile;
 mod script;
 mod settings;
 
@@ -30,6 +31,7 @@ fn run_script(vm: &Vm, options: &Options, script: &Script) -> Result<Value> {
     jacinth_core::system::handle_signals(vm).map_err(|error| jacinth_core::system::os_error(vm, error, ""))?;
     jacinth_jbridge::install(vm, options.jvm_options.clone());
     settings::apply(vm, options, name)?;
+    options.profile.iter().for_each(|_| profile::start(vm));
     vm.set_gc_verification(options.gc_verify);
     vm.set_gc_stress(options.gc_stress);
     options.max_heap.inspect(|&bytes| vm.heap.set_limit(bytes));
@@ -58,6 +60,7 @@ fn run_script(vm: &Vm, options: &Options, script: &Script) -> Result<Value> {
 fn run(vm: &Vm, options: &Options, script: &Script) -> ! {
     let ending = objects::finish(vm, run_script(vm, options, script));
     jacinth_core::system::flush_output(vm);
+    options.profile.iter().for_each(|path| profile::report(vm, path));
     if options.stats {
         vm.stats.all().iter().for_each(|(name, count)| eprintln!("{name}: {count}"));
     }

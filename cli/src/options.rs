@@ -58,6 +58,8 @@ pub struct Options {
     pub gc_stress: bool,
     pub gc_verify: bool,
     pub perf_map: bool,
+    /// Where the flame graph goes.
+    pub profile: Option<PathBuf>,
     pub max_heap: Option<usize>,
     pub backtrace_limit: Option<i32>,
     /// From `-K`.
@@ -216,6 +218,11 @@ impl Options {
                 }
             }
             "gc-stress" => self.gc_stress = true,
+            "profile" => {
+                let path = if value.is_empty() { "jacinth-profile.svg".into() } else { OsString::from_vec(value) };
+                self.profile = Some(std::path::absolute(path).map_err(|error| error.to_string())?);
+                self.jvm_options.extend(crate::profile::JVM_OPTIONS.map(String::from));
+            }
             "perf-map" => self.perf_map = true,
             "gc-verify" => self.gc_verify = true,
             "copyright" => self.query = Some(Query::Copyright),

@@ -251,3 +251,23 @@ fn the_toplevel_binding_shares_the_locals_of_the_script() {
     let folder = folder_with("toplevel", &[("early.rb", "TOP = TOPLEVEL_BINDING")]);
     assert_prints(jacinth_in(&folder, &["-r./early", "-e", "a = 1; p TOP.local_variables"], ""), "[:a]\n");
 }
+
+#[test]
+fn the_heap_limit_raises_and_the_program_goes_on() {
+    let script =
+        "kept = []; begin; loop { kept << 'x' * 1000 }; rescue NoMemoryError; kept.clear; end; p Array.new(9).size";
+    assert_prints(jacinth(&["--max-heap=32m", "-e", script]), "9\n");
+}
+
+#[test]
+fn the_profile_names_methods_and_the_sites_that_cross() {
+    let graph = format!("{}/profile.svg", env!("CARGO_TARGET_TMPDIR"));
+    let script = "def inner(x) = x * x % 7 / 3
+        Object.class_eval { def <<(list) = 1000.times { |i| list.add(inner(i)); list.clear } }
+        list, deadline = java.util.ArrayList.new, Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) + 1
+        self << list while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < deadline";
+    let run = jacinth(&[&format!("--profile={graph}"), "-e", script]);
+    assert_eq!((&*run.out, run.status), ("", 0));
+    assert!(run.err.contains("Object#<<") && run.err.contains("-e:2:in 'block in Object#<<'"), "{}", run.err);
+    assert!(std::fs::read_to_string(graph).unwrap().contains("Object#&lt;&lt;"));
+}

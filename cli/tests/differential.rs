@@ -21,9 +21,37 @@ def twice(x) = (yield x; yield x + 1)
 def guarded = (begin; yield; ensure; $trail += 1; end)
 def keep(&block) = ($kept = block; 0)
 def small(n) = n.is_a?(Float) ? (n.finite? ? n % 4099.0 : 0.5) : n % 4099
+def spread(a, b = 2, *c, k: 1, **d) = a + b + c.size + k + d.size
+class Ghost
+  @@calls = 0
+  def method_missing(_, n) = (@@calls = (@@calls + 1) % 7) + n
+end
+module Louder
+  def sum = super + 1
+end
+Pair = Struct.new(:left, :right)
+LIMIT = 3
+$VERBOSE = nil
 $trail = 0
 $kept = -> { 0 }
+$ghost = Ghost.new
 "#;
+
+const WITH_JAVA: &str = "
+Maths = java.lang.Math
+ONE_TWO = java.util.List.of(1, 2)
+$total = java.util.concurrent.atomic.AtomicLong.new
+";
+
+/// The same in plain Ruby, which any oracle can run.
+const WITHOUT_JAVA: &str = "
+module Maths
+  def self.max(a, b) = a.is_a?(Float) || b.is_a?(Float) ? [a, b].max.to_f : [a, b].max
+end
+ONE_TWO = [1, 2]
+def ONE_TWO.for_each(&) = (each(&); nil)
+$total = Struct.new(:total) { def add_and_get(n) = self.total += n }.new(0)
+";
 
 struct Generator {
     state: u64,
@@ -151,6 +179,20 @@ const EXPRESSIONS: &[&str] = &[
     "small(E) ** 2",
     "box.scaled(**{ by: E }.dup).sum",
     "case E when 1 then 5 when Float then 6 else E end",
+    "case [E, E] in [1, N] then N; in [Integer, N] if N > 2 then 7; in [N, _] then N end",
+    "spread(E, *list, k: E)",
+    "spread(*list, **{ k: E, z: 1 })",
+    "$ghost.anything(E)",
+    "Pair.new(E, E).then { |N| N.left + N.right }",
+    "catch(:out) { twice(E) { |N| throw :out, N if C; E } }",
+    "Fiber.new { Fiber.yield E }.resume",
+    "\"#{E.to_i}x\" =~ /(\\d)x/ ? $1.to_i : 0",
+    "[E, E].max",
+    "LIMIT + E",
+    "box.instance_exec(E) { |N| @a + N }",
+    "proc { x }.binding.local_variable_get(:y)",
+    "Maths.max(small(E), small(E))",
+    "$total.add_and_get(small(E).to_i)",
 ];
 const STATEMENTS: &[&str] = &[
     "V = small(E)",
@@ -175,11 +217,19 @@ const STATEMENTS: &[&str] = &[
     "Object.define_method(:step) { |n| n + 2 } if $round == 29",
     "def box.sum = 11 if $round == 26",
     "loop do\nS\nbreak\nend",
+    "ONE_TWO.for_each do |N|\nS\nreturn N if C\nbreak if C\nend",
+    "proc { y }.binding.local_variable_set(:z, small(E))",
+    "N = 0\nbegin\nN += 1\nS\nraise IndexError if N < 2\nrescue IndexError\nretry if N < 2\nend",
+    "Object.const_set(:LIMIT, $round) if $round == 24",
+    "Box.prepend(Louder) if $round == 28",
+    "box.extend(Louder) if $round == 22",
+    "box.instance_variable_set(:@late, 1) if C",
+    "list.each_with_index do |_, N|\nS\nbreak if N > 2\nend",
 ];
 
-fn program(seed: u64) -> String {
+fn program(seed: u64, java: &str) -> String {
     let mut generator = Generator { state: seed, methods: 1, names: 0 };
-    let mut text = format!("{PRELUDE}def m0(x, y = 1) = x - y\n@w = 1\n$g = 2\n");
+    let mut text = format!("{PRELUDE}{java}def m0(x, y = 1) = x - y\n@w = 1\n$g = 2\n");
     for method in 1..4 {
         let body = generator.statements(3);
         text += &format!(
@@ -204,16 +254,18 @@ fn compiled_code_agrees_with_the_interpreter() {
     let (first, end) = seeds.split_once("..").unwrap();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
         let path = format!("{}/differential-{seed}.rb", env!("CARGO_TARGET_TMPDIR"));
-        std::fs::write(&path, program(seed)).unwrap();
+        std::fs::write(&path, program(seed, if seed % 4 == 3 { WITH_JAVA } else { WITHOUT_JAVA })).unwrap();
         let jacinth = |options: &[&str]| output(Command::new(env!("CARGO_BIN_EXE_jacinth")).args(options).arg(&path));
         let expected = jacinth(&["--jit=off"]);
         assert_eq!(expected.lines().count(), 128, "{path}");
         assert!(jacinth(&["--jit=eager"]) == expected, "{path} differs when compiled");
+        assert!(jacinth(&["--jit=deopt", "--gc-verify"]) == expected, "{path} differs when deoptimised");
         assert!(
-            seed % 8 != 0 || jacinth(&["--jit=eager", "--gc-stress"]) == expected,
+            seed % 8 != 0 || jacinth(&["--jit=eager", "--gc-stress", "--gc-verify"]) == expected,
             "{path} differs under GC stress"
         );
         if let Ok(oracle) = std::env::var("JACINTH_ORACLE") {
+            std::fs::write(&path, program(seed, WITHOUT_JAVA)).unwrap();
             assert!(output(Command::new(oracle).arg(&path)) == expected, "{path} differs from the oracle");
         }
         std::fs::remove_file(path).unwrap();

@@ -82,3 +82,25 @@ test 'a thread that spins sees a definition made by another' do
   gate.class.send(:remove_method, :open?) if gate.singleton_class.send(:define_method, :open?) { true }
   assert spinner.join(10)
 end
+
+test 'a site that has met many classes follows each of their changes' do
+  base = Class.new { def kind = :base }
+  kinds = Array.new(12) { Class.new(base) }
+  things = kinds.map(&:new)
+  ask = -> { things.map { |thing| thing.respond_to?(:kind) ? thing.kind : :hidden } }
+  20.times { ask.call }
+  kinds[8].class_eval { def kind = :own }
+  kinds[9].include(Module.new { def kind = :mixed })
+  kinds[10].class_eval { private :kind }
+  things[11].extend(Module.new { def kind = :extended })
+  assert_equal [:base] * 8 + %i[own mixed hidden extended], ask.call
+end
+
+test 'a test of kinship follows a mixin into a class without subclasses' do
+  trait = Object.const_set(:Trait, Module.new)
+  thing = Class.new.new
+  ask = -> { thing.is_a?(Trait) }
+  30.times { ask.call }
+  thing.class.include(trait)
+  assert ask.call
+end

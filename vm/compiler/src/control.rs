@@ -114,6 +114,27 @@ impl<'pr> Compiler<'_, 'pr> {
         self.place(end);
     }
 
+    /// An `if` or `unless` whose value is of no use. Says whether `node` was one.
+    pub fn conditional(&mut self, node: &Node<'pr>) -> bool {
+        let (condition, wanted, then, otherwise) = on!(node, {
+            as_if_node(node) => (node.predicate(), true, node.statements(), node.subsequent()),
+            as_unless_node(node) => (node.predicate(), false, node.statements(), node.else_clause().map(|clause| clause.as_node())),
+            as_else_node(node) => {
+                node.statements().iter().for_each(|body| self.effect(&body.as_node()));
+                return true;
+            },
+            _ => return false
+        });
+        let (second, end) = (self.label(), self.label());
+        self.jump_if(&condition, !wanted, second);
+        then.iter().for_each(|body| self.effect(&body.as_node()));
+        otherwise.iter().for_each(|_| self.jump(end));
+        self.place(second);
+        otherwise.iter().for_each(|otherwise| self.effect(otherwise));
+        self.place(end);
+        true
+    }
+
     fn short_circuit(&mut self, left: &Node<'pr>, decisive: Test, right: &Node<'pr>, dst: Reg) {
         self.expression(left, dst);
         self.unless(decisive, dst, |this| this.expression(right, dst));

@@ -37,7 +37,7 @@ impl<'pr> Compiler<'_, 'pr> {
     pub fn effect(&mut self, node: &Node<'pr>) {
         self.at(node, |this| match node.as_statements_node() {
             Some(statements) => statements.body().iter().for_each(|statement| this.effect(&statement)),
-            None if node.as_defined_node().is_some() || this.assignment(node, None) => {}
+            None if node.as_defined_node().is_some() || this.conditional(node) || this.assignment(node, None) => {}
             None => _ = this.push(node),
         });
     }

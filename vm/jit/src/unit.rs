@@ -62,6 +62,7 @@ impl Unit {
             validity: unit.validity.mask.as_ptr() as usize,
             first_point: Rc::as_ptr(&unit.points[0]) as usize,
             is_loop: unit.at.is_some(),
+            is_profiled: vm.on_crossing.get().is_some(),
             result: Arc::downgrade(&unit.machine),
         }
     }

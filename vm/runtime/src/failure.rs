@@ -6,17 +6,13 @@
 
 use crate::{Builtin, Frame, Result, Unwind, Value, Vm};
 use std::any::Any;
-use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
-thread_local! {
-    pub(crate) static CURRENT: Cell<*const Vm> = const { Cell::new(std::ptr::null()) };
-}
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Where the Ruby code of this OS thread is, for a panic hook.
 pub fn ruby_backtrace_for_panic() -> Vec<String> {
-    // SAFETY: a context is listed only while its thread runs.
-    let Some(vm) = (unsafe { CURRENT.get().as_ref() }) else { return Vec::new() };
+    // SAFETY: this only reads frames and names, and the process is about to end.
+    let Some(vm) = (unsafe { Vm::of_this_thread() }) else { return Vec::new() };
     crate::locations_of(vm, &vm.places().filter(|place| place.is_shown()).take(40).collect::<Vec<_>>())
         .iter()
         .map(ToString::to_string)

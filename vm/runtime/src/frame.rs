@@ -143,12 +143,19 @@ pub(crate) fn scope_of(code: Code, block: Value) -> Scope {
 }
 
 impl Vm {
+    /// Makes `frame` the innermost, only once it is written: the profiler's signal handler may read it at any time.
+    #[inline(always)]
+    pub(crate) fn link_frame<T>(&self, frame: &T) {
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::Release);
+        self.frame.set(std::ptr::from_ref(frame).cast());
+    }
+
     /// Runs `action` under a frame for `method`.
     #[inline(always)]
     pub fn in_native_frame<T>(&self, method: Method, action: impl FnOnce() -> T) -> T {
         let frame =
             Frame { previous: self.frame.get(), place: Cell::new(method.value().bits() as usize | Frame::NATIVE) };
-        self.frame.set(&frame);
+        self.link_frame(&frame);
         let result = action();
         self.frame.set(frame.previous);
         result

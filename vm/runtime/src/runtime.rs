@@ -89,6 +89,8 @@ pub struct Runtime {
     /// Runs once before the next crossing or blocking operation, on the host's stack, and must not touch the heap.
     /// Buffered output sets it, so that output stays in program order.
     pub before_crossing: Cell<Option<fn(&Vm)>>,
+    /// The profiler's: runs before each crossing, like the above. While it is set, compiled code says where it is.
+    pub on_crossing: Cell<Option<fn(&Vm)>>,
     /// Answers a reply that is not the one a [job](Vm::blocking) waits for, such as a callback, with the next message.
     pub on_callback: Cell<Option<CallbackHandler>>,
     /// Hears of each proxy that gains a variable or a singleton class. It must not allocate, cross or run Ruby code.
@@ -135,6 +137,7 @@ impl Runtime {
             threads: RefCell::default(),
             stacks: Rc::default(),
             before_crossing: Cell::new(None),
+            on_crossing: Cell::new(None),
             on_callback: Cell::new(None),
             on_foreign_state: Cell::new(None),
             is_required: Cell::new(None),

@@ -27,6 +27,8 @@ pub struct Job {
     pub validity: usize,
     pub first_point: usize,
     pub is_loop: bool,
+    /// Operations must stay between the marks that say whose they are.
+    pub is_profiled: bool,
     pub result: Weak<OnceLock<Result<Machine, String>>>,
 }
 
@@ -135,7 +137,7 @@ impl Generator {
 
     fn generate(&self, job: &Job) -> Result<Machine, String> {
         let convention = self.isa.default_call_conv();
-        let isa = if job.graph.is_draft { &self.draft_isa } else { &self.isa };
+        let isa = if job.graph.is_draft || job.is_profiled { &self.draft_isa } else { &self.isa };
         let text = assemble(isa, signature(5, convention), |builder| {
             lower::lower(builder, job, convention, self.trampoline.address)
         })?;

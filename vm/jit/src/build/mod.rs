@@ -227,6 +227,7 @@ impl<'a> Builder<'a> {
         while let Some((mut pc, mut edges)) = self.next_pending() {
             edges.iter_mut().for_each(|edge| self.prune(&mut edge.state, pc));
             self.merge(edges);
+            let mut needs_mark = true;
             while self.is_live {
                 self.frame_mut().pc = pc;
                 self.serial = 0;
@@ -236,7 +237,12 @@ impl<'a> Builder<'a> {
                 if self.request.is_fickle {
                     self.leave_at_random();
                 }
+                if needs_mark {
+                    self.mark_for_profiler();
+                }
+                let points = self.points.len();
                 self.instruction(pc);
+                needs_mark = points != self.points.len() || body.code[pc as usize] == Instr::Loop {};
                 pc += 1;
                 if self.is_live && (is_target[pc as usize] || self.activation().pending.contains_key(&pc)) {
                     self.go_to(pc);

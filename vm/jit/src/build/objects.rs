@@ -249,12 +249,24 @@ impl Builder<'_> {
 
     /// Says where the code is, for backtraces and `$~`. Comes before a call's arguments are spilled.
     pub(super) fn mark(&mut self, native: Option<Method>) {
+        let point = self.present_point(native);
+        let env = self.code().body().flags.reads_match.then(|| self.get(ENV)).map(|env| self.tagged(env));
+        self.emit(Op::Mark(point), Rep::Nothing, env.as_slice());
+    }
+
+    fn present_point(&mut self, native: Option<Method>) -> usize {
         const { assert!(Frame::COMPILED == 1) };
         self.roots.extend(native.map(Value::from));
         let frames = self.state.frames.iter().rev().map(|frame| Place::Ruby(frame.code, frame.pc));
-        let point = self.call_point(native.map(Place::Native).into_iter().chain(frames).collect());
-        let env = self.code().body().flags.reads_match.then(|| self.get(ENV)).map(|env| self.tagged(env));
-        self.emit(Op::Mark(point), Rep::Nothing, env.as_slice());
+        self.call_point(native.map(Place::Native).into_iter().chain(frames).collect())
+    }
+
+    /// Under the profiler, says which inlined method is running even where no call follows.
+    pub(super) fn mark_for_profiler(&mut self) {
+        if self.vm.on_crossing.get().is_some() {
+            let point = self.present_point(None);
+            self.emit(Op::Mark(point), Rep::Nothing, &[]);
+        }
     }
 
     /// Notes that any code may have run.

@@ -207,7 +207,7 @@ impl Vm {
         // Errors in binding are reported from the callee's first line.
         let mut registers = [this, closure.into(), Value::NIL];
         let callee = InterpretedFrame::new(self, code, registers.as_mut_ptr());
-        self.frame.set(std::ptr::from_ref(&callee).cast());
+        self.link_frame(&callee);
         let bound = bind_values(self, code, args, closure.is_none_or(Proc::is_lambda), bind);
         self.frame.set(callee.frame.previous);
         bound?;

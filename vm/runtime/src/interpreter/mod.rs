@@ -86,7 +86,7 @@ fn ask_optimizer(vm: &Vm, code: Code, at: Option<Pc>) -> Option<crate::Entry> {
 fn with_frame(vm: &Vm, code: Code, action: impl FnOnce(&InterpretedFrame) -> Result<Value>) -> Result<Value> {
     let enter = |registers: *mut Value| {
         let frame = InterpretedFrame::new(vm, code, registers);
-        vm.frame.set(std::ptr::from_ref(&frame).cast());
+        vm.link_frame(&frame);
         let result = action(&frame);
         vm.frame.set(frame.frame.previous);
         result

@@ -87,6 +87,7 @@ impl Port {
             port.loan.update(|loan| loan + 2);
             if message < Port::RELEASE {
                 vm.stats.count(Counter::Crossings);
+                vm.on_crossing.get().inspect(|count| count(vm));
 
                 vm.lock.lend(&port.doorbell, port.loan.get());
                 return message;

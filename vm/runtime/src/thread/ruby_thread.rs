@@ -178,6 +178,10 @@ impl Thread {
     }
 }
 
+thread_local! {
+    static CURRENT: Cell<*const Vm> = const { Cell::new(std::ptr::null()) };
+}
+
 type ThreadBody = Box<dyn FnOnce(&Vm) + Send>;
 
 /// A Ruby thread, as the OS thread that serves it sees it.
@@ -222,10 +226,10 @@ impl Host {
 
     /// Serves the thread until it ends.
     pub fn run(self: Box<Host>) {
-        crate::failure::CURRENT.set(&self.vm);
+        CURRENT.set(&self.vm);
         // SAFETY: this is the host, and the Ruby side has not started.
         let message = unsafe { Port::serve(&self.vm, Port::DONE) };
-        crate::failure::CURRENT.set(std::ptr::null());
+        CURRENT.set(std::ptr::null());
         assert_eq!(message, Port::FINISHED, "a bridge sent a message without starting its serve loop");
     }
 }
@@ -263,6 +267,15 @@ unsafe extern "C" fn run_thread(host: usize) -> ! {
 }
 
 impl Vm {
+    /// The context that this OS thread was started to serve, for a signal handler or a panic hook.
+    ///
+    /// # Safety
+    /// The lock may not be held, so the caller only reads the thread's frames, and keeps the reference no longer.
+    pub unsafe fn of_this_thread<'a>() -> Option<&'a Vm> {
+        // SAFETY: a context is listed only while its thread runs.
+        unsafe { CURRENT.get().as_ref() }
+    }
+
     pub fn current_thread(&self) -> Thread {
         self.thread.get().expect("Ruby code runs on a thread")
     }
