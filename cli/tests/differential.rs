@@ -39,7 +39,7 @@ $ghost = Ghost.new
 
 const WITH_JAVA: &str = "
 Maths = java.lang.Math
-ONE_TWO = java.util.List.of(1, 2)
+Couple = java.util.List.of(1, 2)
 $total = java.util.concurrent.atomic.AtomicLong.new
 ";
 
@@ -48,8 +48,8 @@ const WITHOUT_JAVA: &str = "
 module Maths
   def self.max(a, b) = a.is_a?(Float) || b.is_a?(Float) ? [a, b].max.to_f : [a, b].max
 end
-ONE_TWO = [1, 2]
-def ONE_TWO.for_each(&) = (each(&); nil)
+Couple = [1, 2]
+def Couple.for_each(&) = (each(&); nil)
 $total = Struct.new(:total) { def add_and_get(n) = self.total += n }.new(0)
 ";
 
@@ -179,7 +179,7 @@ const EXPRESSIONS: &[&str] = &[
     "small(E) ** 2",
     "box.scaled(**{ by: E }.dup).sum",
     "case E when 1 then 5 when Float then 6 else E end",
-    "case [E, E] in [1, N] then N; in [Integer, N] if N > 2 then 7; in [N, _] then N end",
+    "case [E, E]\nin [1, N] then N; in [Integer, N] if N > 2 then 7; in [N, _] then N end",
     "spread(E, *list, k: E)",
     "spread(*list, **{ k: E, z: 1 })",
     "$ghost.anything(E)",
@@ -217,7 +217,7 @@ const STATEMENTS: &[&str] = &[
     "Object.define_method(:step) { |n| n + 2 } if $round == 29",
     "def box.sum = 11 if $round == 26",
     "loop do\nS\nbreak\nend",
-    "ONE_TWO.for_each do |N|\nS\nreturn N if C\nbreak if C\nend",
+    "Couple.for_each do |N|\nS\nreturn N if C\nbreak if C\nend",
     "proc { y }.binding.local_variable_set(:z, small(E))",
     "N = 0\nbegin\nN += 1\nS\nraise IndexError if N < 2\nrescue IndexError\nretry if N < 2\nend",
     "Object.const_set(:LIMIT, $round) if $round == 24",

@@ -32,7 +32,7 @@ fn stem(name: &str) -> String {
 /// The recorded Java stacks, by the stem of their outermost method.
 fn java_stacks(vm: &Vm) -> Result<FastMap<String, Vec<Vec<String>>>> {
     let mut by_stem = FastMap::<_, Vec<_>>::default();
-    if vm.on_callback.get().is_none() {
+    if !vm.has_crossed() {
         return Ok(by_stem);
     }
     let options = CompileOptions { path: b"<internal:profile>", ..CompileOptions::default() };

@@ -54,3 +54,10 @@ test 'a reopened Java class' do
   list = java.util.ArrayList.new
   assert_never_stale(-> { list.size }) { |generation| list.class.class_eval("def size = #{generation}") if generation > 0 }
 end
+
+test 'waiting for a Java thread that has yet to call in is no deadlock' do
+  queue = Queue.new
+  later = java.util.concurrent.CompletableFuture.delayed_executor(50, java.util.concurrent.TimeUnit::MILLISECONDS)
+  later.execute { queue << :delivered }
+  assert_equal :delivered, queue.pop
+end

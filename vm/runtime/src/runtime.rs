@@ -195,6 +195,11 @@ impl Vm {
         self.booted.set(true);
     }
 
+    /// Whether Java has been called, so that there are threads which Ruby has not met.
+    pub fn has_crossed(&self) -> bool {
+        self.stats.get(crate::Counter::Crossings) > 0
+    }
+
     pub fn is_booted(&self) -> bool {
         self.booted.get()
     }

@@ -67,11 +67,7 @@ pub(super) fn wake_all(vm: &Vm, waiters: Array) {
 pub(super) fn check_for_deadlock(vm: &Vm, leaving: Option<Thread>) {
     let is_idle = |&thread: &Thread| Some(thread) == leaving || vm.ivar(thread, "%stuck").is_truthy();
     let is_wanted = !vm.ivar(vm.class(Builtin::Thread), "%ignore_deadlock").is_truthy();
-    if is_wanted
-        && vm.on_callback.get().is_none()
-        && vm.threads.borrow().iter().all(is_idle)
-        && !crate::system::has_traps(vm)
-    {
+    if is_wanted && !vm.has_crossed() && vm.threads.borrow().iter().all(is_idle) && !crate::system::has_traps(vm) {
         let fatal = vm.ivar(vm.class(Builtin::Thread), "%fatal").as_module().unwrap_or(vm.class(Builtin::ThreadError));
         interrupt(vm, main_thread(vm), vm.exception(fatal, "No live threads left. Deadlock?"));
     }
