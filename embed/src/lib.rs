@@ -1,19 +1,20 @@
 //! The library inside the jar. It starts a runtime on `dev.jacinth.Session`'s thread; all that a host asks after that
-//! arrives as an ordinary callback through the bridge, and is answered by `ruby/host.rb`.
+//! is an ordinary call through the bridge, of a script's method or of one in `ruby/host.rb`.
 
 use jacinth_core::objects::{self, Ending};
 use jacinth_jbridge::Retired;
 use jacinth_runtime::{Array, Binding, Code, CompileOptions, Data, Env, Proc, Result, Str, Value, Vm, ruby_class};
 use jni::sys::{JNIEnv, jclass, jobject};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 fn run_host(vm: &Vm) -> Result<Value> {
     jacinth_jit::install(vm, jacinth_jit::Mode::On);
     jacinth_core::install(vm)?;
     jacinth_libraries::install(vm);
+    jacinth_core::system::isolate_working_directory(vm, std::env::current_dir().unwrap_or_else(|_| "/".into()));
     jacinth_jbridge::install(vm, Vec::new());
     Hosting::define(vm);
-    let options = CompileOptions { path: b"<internal:host>", core: true, ..CompileOptions::default() };
-    vm.run_source(include_bytes!("../ruby/host.rb"), &options)
+    vm.run_stored(include_bytes!(concat!(env!("OUT_DIR"), "/host")))
 }
 
 /// Runs a runtime until it is closed. Gives null where it could not start.
@@ -31,7 +32,8 @@ pub unsafe extern "system" fn Java_dev_jacinth_Session_serve(
         jacinth_core::system::flush_output(vm);
     };
     // SAFETY: the caller's promise.
-    unsafe { jacinth_jbridge::embed(env, parent, body) }
+    catch_unwind(AssertUnwindSafe(|| unsafe { jacinth_jbridge::embed(env, parent, body) }))
+        .unwrap_or_else(|_| Err("an internal error ended a runtime".into()))
         .inspect_err(|reason| eprintln!("jacinth: {reason}"))
         .ok()
         .map(Box::new)
@@ -41,8 +43,8 @@ pub unsafe extern "system" fn Java_dev_jacinth_Session_serve(
 /// The loader that was given to `serve` is unreachable.
 #[unsafe(no_mangle)]
 pub unsafe extern "system" fn Java_dev_jacinth_Session_free(_: *mut JNIEnv, _: jclass, retired: Box<Retired>) {
-    // SAFETY: the caller's promise.
-    unsafe { retired.free() };
+    // SAFETY: the caller's promise. After a panic, which has been reported, the rest of the memory stays.
+    _ = catch_unwind(AssertUnwindSafe(|| unsafe { retired.free() }));
 }
 
 #[ruby_class("Primitive")]
@@ -81,8 +83,8 @@ impl Hosting {
     }
 
     #[method]
-    fn flush_output(vm: &Vm) {
-        jacinth_core::system::flush_output(vm);
+    fn limit_heap(vm: &Vm, bytes: i64) {
+        vm.heap.set_limit(bytes as usize);
     }
 
     /// Runs a script as the executable would, and gives its status.

@@ -15,6 +15,9 @@ module Java
     def package_name = @package.dup
     alias to_s package_name
 
+    def ===(other) = equal?(other)
+    def const_get(name, inherit = true) = name.match?(/\A[[:lower:]]/) ? method_missing(name.to_sym) : super
+
     def const_missing(name)
       __provide_constant(name) or raise Java.__unknown_class(__qualify(name), name)
     end
@@ -26,15 +29,14 @@ module Java
 
     def __qualify(name) = @package.empty? ? name.to_s : "#{@package}.#{name}"
 
-    private
-
     def method_missing(name, *arguments)
       text = name.to_s
       return super if text.end_with?('?', '=', '!') || text.start_with?('to_')
 
       full = __qualify(name)
       unless arguments.empty?
-        raise ArgumentError, "#{full} is a Java package or class, not a method; it takes no arguments"
+        count = "#{arguments.size} argument#{'s' if arguments.size > 1}"
+        raise ArgumentError, "Java package '#{@package}' does not have a method '#{name}' with #{count}"
       end
 
       if text[0] != text[0].downcase
@@ -45,15 +47,25 @@ module Java
     end
   end
 
+  # Those that no class in the unnamed package is likely to be named after, so that naming them starts no JVM.
+  JDK_PACKAGES = %w[awt crypto io lang math net nio security sql swing text time util xml].freeze
+  private_constant :JDK_PACKAGES
+
   @packages = {}
   @additions = {}
   @overrides = {}
 
   class << self
     def const_missing(name)
+      return java.lang.Object[].superclass if name == :JavaArray
+
       package = name == :Default ? '' : Primitive.java_package_name(name)
-      found = __find(name.to_s) unless package.empty? || package.start_with?('java.', 'javax.')
-      const_defined?(name, false) ? const_get(name, false) : const_set(name, found || __package(package))
+      root, child = package.split('.')
+      is_known = root.nil? || (%w[java javax].include?(root) && (child.nil? || JDK_PACKAGES.include?(child)))
+      found = (__find(name.to_s) unless is_known) || __package(package)
+      # A constant here would hide Ruby's own from the code in this module.
+      const_set(name, found) unless const_defined?(name, false) || Object.const_defined?(name)
+      found
     end
 
     def __package(name)
@@ -63,8 +75,10 @@ module Java
     def __find(name)
       Primitive.java_find(name)
     rescue JavaProxy => e
-      reason = [e, e.cause].compact.map(&:toString).join(': ')
-      raise NameError.new("cannot load Java class #{name} (#{reason})", name.to_sym), cause: e
+      step = e.is_a?(java.lang.ExceptionInInitializerError) ? 'initialize' : 'link'
+      reason = step == 'link' ? e : e.cause || e
+      reason = reason.toString if reason.is_a?(JavaProxy)
+      raise NameError.new("cannot #{step} Java class #{name} (#{reason})", name.to_sym), cause: e
     end
 
     # Also takes a nested class as Java source spells it.
@@ -83,7 +97,7 @@ module Java
       package, _, simple = full.rpartition('.')
       near = Primitive.java_near_names(simple, __helper(:Catalog).candidates(package, simple))
       advice = near.empty? ? 'is its jar on the class path?' : "did you mean #{near.join(' or ')}?"
-      NameError.new("cannot find Java class #{full}; #{advice}", name)
+      NameError.new("Java class #{full} not found; #{advice}", name)
     end
 
     # A class of the bridge's Java half.
@@ -113,7 +127,7 @@ module Java
         full = Primitive.java_name(type) or raise ArgumentError, "#{type.inspect} is not a Java class or interface"
         package, _, name = full.rpartition('.')
         name = block_given? ? yield(package, name) : name.rpartition('$').last
-        raise ArgumentError, "cannot import #{full} as the constant #{name}" if name[0] == name[0].downcase
+        raise NameError, "cannot import Java class #{full}: bad constant name #{name}" if name[0] == name[0].downcase
 
         into.const_set(name, type) unless into.const_defined?(name, false) && into.const_get(name, false).equal?(type)
         type
@@ -121,14 +135,14 @@ module Java
     end
 
     # Has the mirror of this type include a module. Java's own methods win over it.
-    def __add(type, &body) = @additions[type.to_sym] = __named(Module.new(&body), type)
+    def __add(type, &body) = @additions[type.to_sym] = body
 
     # Gives this type and its heirs methods that win over Java's own.
-    def __override(type, &body) = @overrides[type.to_sym] = Module.new(&body)
+    def __override(type, &body) = @overrides[type.to_sym] = body
 
-    def __named(additions, type)
-      Primitive.java_set_name(additions, "Java::#{type.rpartition('.').last}Methods")
-      additions
+    # Makes the module for either, once its type is in use.
+    def __realise(type, body)
+      Module.new(&body).tap { |methods| Primitive.java_set_name(methods, "Java::#{type.name.rpartition('.').last}Methods") }
     end
 
     private
@@ -148,6 +162,7 @@ end
 module JavaUtilities
   def self.get_proxy_class(type) = Java.__type(type)
   def self.get_interface_module(type) = Java.__type(type)
+  def self.get_package_module_dot_format(name) = Java.__package(name.to_s)
 end
 
 ConcreteJavaProxy = JavaProxy
@@ -166,11 +181,11 @@ class Module
 
     owner = self
     define_singleton_method(:const_missing) do |name|
-      packages.each do |each|
-        found = Java.__find("#{each}.#{name}") or next
-        return owner.const_defined?(name, false) ? found : owner.const_set(name, found)
-      end
-      super(name)
+      holder = packages.find { |each| Java.__find("#{each}.#{name}")&.then { |type| Primitive.java_is_public(type) } }
+      found = (holder ? [holder] : packages).filter_map { |each| Java.__find("#{each}.#{name}") }.first
+      next super(name) unless found
+
+      owner.const_defined?(name, false) ? found : owner.const_set(name, found)
     end
     nil
   end

@@ -41,6 +41,9 @@ module Java
     def field_writer(*fields) = __expose(fields, :writer, '=')
     def field_accessor(*fields) = field_reader(*fields) + field_writer(*fields)
 
+    # A copy of a mirror would stand for nothing, so the nearest thing is a subclass.
+    def clone(freeze: nil) = is_a?(Class) && Primitive.java_name(self) ? Class.new(self) : super
+
     # A proxy's Ruby state lasts as long as its Java object, whatever this is set to.
     attr_writer :__persistent__
 
@@ -48,9 +51,13 @@ module Java
 
     # Nested classes that are not public are found only by name.
     def __provide_constant(name)
-      outer = Primitive.java_name(self) or return
-      Java.__find("#{outer}$#{name}")
+      outers = ancestors.filter_map { |ancestor| Primitive.java_name(ancestor) if ancestor.is_a?(Class) || equal?(ancestor) }
+      outers.each { |outer| Java.__find("#{outer}$#{name}")&.then { |nested| return nested } }
+      nil
     end
+
+    def include(*) = super.tap { Primitive.java_review(self) }
+    def prepend(*) = super.tap { Primitive.java_review(self) }
 
     # The private method for exactly one Java method.
     def __member(name, types)
@@ -61,6 +68,11 @@ module Java
     end
 
     private
+
+    def method_added(name)
+      Primitive.java_review(self, name)
+      super
+    end
 
     def __define_member(ruby_name, name, types)
       Primitive.java_define_member(self, ruby_name, name.to_s == 'new' ? :new : :method, name.to_s, types) or
@@ -78,8 +90,37 @@ module Java
     end
   end
 
+  # Of the Ruby objects that include an interface.
+  module Implementer
+    def java_class = Primitive.java_class(self.class)
+  end
+
+  # Of those that have been passed as an interface without including it.
+  module Poser
+    def is_a?(type) = super || Java.__poses_as?(self, type)
+    def kind_of?(type) = is_a?(type)
+  end
+
+  def self.__poses_as?(object, type) = Primitive.java_poses(object)&.any? { |interface| interface <= type } || false
+
   module InterfaceMethods
     include TypeMethods
+
+    def ===(object) = super || Java.__poses_as?(object, self)
+
+    private def included(base)
+      base.include(Implementer) unless base <= JavaProxy || Primitive.java_name(base)
+      super
+    end
+
+    # For a Proc that serves this interface.
+    def __proc_methods
+      @proc_methods ||= Module.new.include(self).tap do |methods|
+        (java_class.getMethods.select(&:abstract?).map(&:getName) - %w[call equals hashCode toString]).each do |name|
+          [name, Primitive.java_snake_case(name)].uniq.each { |each| methods.define_method(each) { |*values| call(*values) } }
+        end
+      end
+    end
 
     # An object whose block gets the name and arguments of each call: of all methods, of the abstract ones for `false`,
     # or of those named.
@@ -88,8 +129,12 @@ module Java
 
       interface = self
       served = Primitive.java_method_names(self) - %i[equals hashCode toString]
-      served = names.map(&:to_sym) unless names.empty? || names == [true] || names == [false]
-      served &= java_class.getMethods.reject(&:isDefault).map { |method| method.getName.to_sym } if names == [false]
+      if names == [false]
+        served &= java_class.getMethods.select(&:abstract?).map { |method| method.getName.to_sym }
+      elsif !names.empty? && names != [true]
+        (names.map(&:to_sym) - served).each { |name| warn "warning: '#{name}' is not a declared method in interface #{self}" }
+        served = names.map(&:to_sym)
+      end
       Class.new do
         include interface
         served.uniq.each { |name| define_method(name) { |*arguments| block.call(name, *arguments) } }
@@ -116,15 +161,53 @@ end
 class JavaProxy
   extend Java::TypeMethods
 
+  class << self
+    def allocate = Primitive.java_allocate(self)
+
+    private
+
+    def inherited(subclass)
+      if Primitive.java_name(self) && Primitive.java_is_final(self)
+        raise TypeError, "cannot extend #{java_class}, which is final"
+      end
+
+      super
+    end
+  end
+
   def java_class = getClass
   def java_object = self
   def equal?(other) = super || (JavaProxy === other && Java.__support.same(self, other))
-  def object_id = Primitive.java_canonical(self).__id__
-  def inspect = "#<#{self.class}: #{self}>"
+  def object_id = __identity.__id__
+  def __hash = hash
+  def __identity = Primitive.java_canonical(self, true)
+
+  def inspect
+    text = to_s
+    address = text.delete_prefix("#{getClass.getName}@")
+    address == text ? "#<#{self.class}: #{text}>" : "#<#{self.class}:0x#{address}>"
+  end
+
+  # Ruby state belongs to the Java object, whichever of its proxies is asked.
+  %i[instance_variable_get instance_variable_defined? instance_variables instance_variable_set remove_instance_variable].each do |name|
+    plain = Kernel.instance_method(name)
+    define_method(name) { |*arguments| plain.bind_call(Primitive.java_canonical(self, arguments.size == 2), *arguments) }
+  end
+
+  def extend(*) = super.tap { Primitive.java_review(singleton_class) }
+  private def singleton_method_added(_name) = Primitive.java_review(singleton_class)
+
   def to_java(type = nil) = type.nil? || is_a?(Java.__type(type)) ? self : super
 
-  def java_send(name, types = [], *arguments, &block) = __send__(self.class.__member(name, types), *arguments, &block)
-  def java_method(name, types = []) = method(self.class.__member(name, types))
+  def java_send(name, types = [], *arguments, &block)
+    member = self.class.__member(name, types)
+    (respond_to?(member, true) ? self : self.class).__send__(member, *arguments, &block)
+  end
+
+  def java_method(name, types = [])
+    found = self.class.java_method(name, types)
+    found.is_a?(UnboundMethod) ? found.bind(self) : found
+  end
 
   def java_explain(name, *arguments, &block)
     Primitive.java_explain(self, name.to_sym, *arguments, &block) or
@@ -146,6 +229,7 @@ class JavaProxy
   end
 
   def clone(freeze: nil) = dup
+  def __copy_for_java = Primitive.java_enclose(self.class.allocate, self)
 
   def _dump(_depth)
     raise TypeError, "cannot dump #{self.class}, which is not Serializable" unless is_a?(java.io.Serializable)
@@ -157,7 +241,10 @@ class JavaProxy
 end
 
 module Kernel
-  def to_java(type = nil) = Primitive.java_wrap(self, type.nil? ? java.lang.Object : Java.__boxed(Java.__type(type)))
+  def to_java(type = nil)
+    type = type.nil? ? java.lang.Object : Java.__type(type)
+    Primitive.java_wrap(self, Java.__boxed(type)) unless Primitive.java_name(type) == 'void'
+  end
 end
 
 class String
@@ -171,9 +258,13 @@ class String
 end
 
 module JRuby
+  def self.load_java_class(name) = Java.__class_named(name).java_class
+
   # Locks every call on the instances of a class that includes it.
   module Synchronized
     def self.included(base)
+      raise TypeError, "#{self} can be included only in a class" unless base.is_a?(Class)
+
       wrappers = Module.new
       guard = lambda do |name|
         wrappers.define_method(name) do |*arguments, **keywords, &block|

@@ -17,10 +17,11 @@ module Java
 
     def [](start, count = nil)
       if start.is_a?(Range)
-        indices = (0...length).to_a[start] or return
-        return __slice(indices.first || 0, indices.size)
+        first, stop = Java.__bounds(start, nil, length)
+        return first && __slice(first, stop - first)
       end
-      start = start.to_int
+      start = Java.__index(start)
+      return if count && start > length
       raise IndexError, "index #{start} is out of bounds for a Java array" if start.negative? || start > length
       return self[start] unless count
 
@@ -28,35 +29,56 @@ module Java
     end
 
     def []=(index, value)
-      raise IndexError, "index #{index} is out of bounds for a Java array" unless index.to_int.between?(0, length)
+      raise IndexError, "index #{index} is out of bounds for a Java array" unless Java.__index(index).between?(0, length)
 
-      self[index.to_int] = value
+      self[Java.__index(index)] = value
     end
 
     def at(index)
+      index = Java.__index(index)
       index += length if index.negative?
       self[index] if index >= 0 && index < length
     end
 
-    def to_a = Java.__support.elements(self)
+    def to_a
+      elements = Java.__support.elements(self)
+      Primitive.java_name(self.class).start_with?('[[') ? elements.map! { |row| row&.to_a } : elements
+    end
     alias to_ary to_a
     alias deconstruct to_a
     def empty? = length.zero?
     def last(count = nil) = count ? to_a.last(count) : at(-1)
-    def dig(index, *rest) = rest.empty? ? at(index) : at(index)&.dig(*rest)
+    def dig(index, *rest) = [at(index)].dig(0, *rest)
     def join(separator = nil) = to_a.join(separator)
     def component_type = Primitive.java_component(self.class).java_class
     def +(other) = (to_a + other.to_a).to_java(Primitive.java_component(self.class))
     def dup = __slice(0, length)
     def clone(freeze: nil) = dup
-    def ==(other) = (other.is_a?(Array) || other.is_a?(ArrayMethods)) && to_a == other.to_a
+    def ==(other) = (other.is_a?(Array) || other.is_a?(ArrayMethods)) && to_a == other.to_a.map { |value| __stored(value) }
+    def ===(other) = self == other
+    def include?(value) = to_a.include?(__stored(value))
     def eql?(other) = self.class == other.class && self == other
     def hash = to_a.hash
     def to_s = self.class == Java.byte[] ? Java.__support.binary(self) : toString
-    def inspect = "#<#{self.class.name.delete_suffix('[]')}[#{length}]: #{to_a.inspect}>"
+    def inspect = "#<#{self.class.name.delete_suffix('[]')}[#{length}]: [#{map { |value| __shown(value) }.join(', ')}]>"
 
-    private def __slice(start, count) = Java.__support.slice(self, start, count)
+    private
+
+    def __slice(start, count) = Java.__support.slice(self, start, count)
+
+    # A value as it would come back out of this array.
+    def __stored(value) = value.is_a?(Float) && __holds?('F', 'Float') ? [value].pack('f').unpack1('f') : value
+
+    def __shown(value)
+      return value.to_java(:float).to_s if value && __holds?('F', 'Float')
+
+      value && __holds?('C', 'Character') ? value.to_java(:char).inspect : value.inspect
+    end
+
+    def __holds?(primitive, box) = ["[#{primitive}", "[Ljava.lang.#{box};"].include?(Primitive.java_name(self.class))
   end
+
+  def self.__index(value) = Integer.try_convert(value) || raise(TypeError, "no implicit conversion of #{value.class} into Integer")
 
   __add('[B') do
     def ubyte_get(index) = self[index] & 0xff

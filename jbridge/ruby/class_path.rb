@@ -7,10 +7,10 @@ module Java
     def <<(entries)
       (entries.is_a?(Array) ? entries : [entries]).each do |entry|
         path = entry.respond_to?(:to_path) ? entry.to_path : entry.to_s
+        path = File.expand_path(path) unless path.start_with?('file:')
         exists = Java.__support.addToClassPath(path)
         warn "warning: #{path} is added to the class path, but does not exist" if $VERBOSE && !exists
       end
-      Object.include(Resources)
       self
     end
     alias append <<

@@ -96,12 +96,12 @@ module Java
       add(value)
     end
 
-    def last(count = nil) = count ? to_a.last(count) : self[-1]
+    def last(count = nil) = count ? subList([size - count, 0].max, size) : self[-1]
     alias ruby_last last
     def index(...) = to_a.index(...)
     def rindex(...) = to_a.rindex(...)
-    def dig(index, *rest) = rest.empty? ? self[index] : self[index]&.dig(*rest)
-    def ruby_sort(&order) = to_a.sort(&order)
+    def dig(index, *rest) = [self[index]].dig(0, *rest)
+    def ruby_sort(&order) = dup.sort!(&order)
     def to_ary = to_a
     alias deconstruct to_ary
 

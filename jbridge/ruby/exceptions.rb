@@ -11,22 +11,23 @@ class Exception
   end
 end
 
+# What scripts for JRuby rescue to get any of Java's throwables.
+class NativeException < RuntimeError
+  def self.===(object) = super || (JavaProxy === object && java.lang.Throwable === object)
+end
+
 module Java
-  # Adds near names to the report of a call that a Java object or class does not have.
-  module NearMethods
-    def detailed_message(**)
-      subject = @receiver
-      return super unless JavaProxy === subject || Primitive.java_name(subject)
-
-      near = Primitive.java_near_names(name.to_s, (subject.methods - Object.instance_methods).map(&:to_s))
-      near.empty? ? super : "#{super}\nDid you mean?  #{near.join(', ')}"
-    end
-  end
-  NoMethodError.include(NearMethods)
-
   __add('java.lang.Throwable') do
     def exception(message = (no_message = true)) = no_message ? self : self.class.new(message)
-    def backtrace = Java.__helper(:Traces).lines(self, Primitive.java_places(self))
+
+    def backtrace
+      lines = Java.__helper(:Traces).lines(self, Primitive.java_places(self))
+      return lines unless lines.empty? && Primitive.java_places(self).empty?
+
+      Primitive.java_note_frames(self)
+      Java.__helper(:Traces).lines(self, Primitive.java_places(self))
+    end
+
     def backtrace_locations = nil
     def set_backtrace(backtrace) = backtrace
     def inspect = "#<#{self.class}: #{message}>"
@@ -48,6 +49,14 @@ module Java
     def message = getLocalizedMessage || ''
     def to_s = message
     def cause = getCause || @cause
+
+    def getStackTrace = Java.__helper(:Traces).frames(self)
+    alias get_stack_trace getStackTrace
+    alias stackTrace getStackTrace
+    alias stack_trace getStackTrace
+
+    def printStackTrace(out = java.lang.System.err) = Java.__helper(:Traces).print(self, out)
+    alias print_stack_trace printStackTrace
   end
 end
 

@@ -57,6 +57,12 @@ module Java
     def each_key = block_given? ? each { |key, _| yield key } : enum_for(:each_key)
     def each_value = block_given? ? each { |_, value| yield value } : enum_for(:each_value)
     def length = size
+    def compare_by_identity? = is_a?(java.util.IdentityHashMap)
+    def compare_by_identity = self
+    def rehash = self
+    def shift = first&.tap { |key, _| delete(key) }
+    def transform_values! = tap { replaceAll { |_, value| yield value } }
+    def compact! = reject! { |_, value| value.nil? }
     def keys = keySet.to_a
     def ruby_values = to_a.map(&:last)
     def to_a = Java.__support.entries(self).each_slice(2).to_a
@@ -66,7 +72,7 @@ module Java
     def to_proc = ->(key) { self[key] }
     def values_at(*keys) = keys.map { |key| self[key] }
     def fetch_values(*keys, &block) = keys.map { |key| fetch(key, &block) }
-    def dig(key, *rest) = rest.empty? ? self[key] : self[key]&.dig(*rest)
+    def dig(key, *rest) = [self[key]].dig(0, *rest)
     def inspect = "#<#{self.class}: #{to_h.inspect}>"
     def dup = Java.__support.copy(self)
 
@@ -93,7 +99,10 @@ module Java
 
     def merge!(*others)
       others.each do |other|
-        other.each { |key, value| self[key] = block_given? && key?(key) ? yield(key, self[key], value) : value }
+        pairs = java.util.Map === other ? other : Hash.try_convert(other)
+        raise TypeError, "no implicit conversion of #{other.class} into Hash" unless pairs
+
+        pairs.each { |key, value| self[key] = block_given? && key?(key) ? yield(key, self[key], value) : value }
       end
       self
     end

@@ -1,4 +1,4 @@
-# Ruby's IO as Java's streams, and Java's streams as something that reads and writes like an IO.
+# Ruby's IO as Java's streams, and Java's streams as Ruby's IO.
 
 module Java
   def self.__input_stream(io) = __helper(:Streams).input(io)
@@ -20,90 +20,179 @@ module Java
     end
   end
 
-  # A Java stream with the common methods of IO. Text is UTF-8.
-  class StreamIO
-    include Enumerable
+  # The methods of an IO over Java's streams, which has no descriptor. Text is UTF-8.
+  module StreamIO
+    def self.open(input, output) = IO.allocate.extend(self).__attach(input, output)
 
-    def initialize(input, output)
-      @input = input && java.io.BufferedInputStream.new(input)
+    def __attach(input, output)
+      @input = input
       @output = output
+      @pending = ''.b
+      @position = 0
+      input.mark(0) if (@can_seek = java.io.ByteArrayInputStream === input)
+      self
     end
 
-    def read(count = nil)
-      return __text(__input.readAllBytes) unless count
-
-      bytes = String.from_java_bytes(__input.readNBytes(count))
-      bytes unless bytes.empty? && count.positive?
+    def read(count = nil, into = nil)
+      nil while (count.nil? || @pending.bytesize < count) && __fill
+      bytes = __take(count || @pending.bytesize)
+      bytes.force_encoding(external_encoding) unless count
+      bytes = into.replace(bytes) if into
+      bytes unless bytes.empty? && count&.positive?
     end
 
-    def gets(chomp: false)
-      line = __text(Java.__helper(:Streams).line(__input))
-      (chomp ? line.chomp : line) unless line.empty?
+    def readpartial(count, into = nil)
+      raise EOFError, 'end of file reached' if count.positive? && eof?
+
+      read([count, @pending.bytesize].min, into)
+    end
+    alias sysread readpartial
+
+    def gets(separator = $/, limit = nil, chomp: false)
+      separator, limit = $/, separator if separator.is_a?(Integer)
+      ending = separator&.empty? ? "\n\n" : separator
+      length = __length_through(ending&.b, limit)
+      line = __take(length).force_encoding(external_encoding)
+      (chomp && ending ? line.chomp(ending) : line) unless line.empty?
     end
 
-    def each_line(chomp: false)
-      return enum_for(:each_line, chomp: chomp) unless block_given?
+    def each_line(*arguments, chomp: false)
+      return enum_for(:each_line, *arguments, chomp: chomp) unless block_given?
 
-      while (line = gets(chomp: chomp))
+      while (line = gets(*arguments, chomp: chomp))
         yield line
       end
       self
     end
     alias each each_line
 
-    def readline(chomp: false) = gets(chomp: chomp) || raise(EOFError, 'end of file reached')
-    def readlines(chomp: false) = each_line(chomp: chomp).to_a
-    def getbyte = (byte = __input.read).negative? ? nil : byte
+    def getc
+      return if eof?
 
-    def eof?
-      __input.mark(1)
-      getbyte.nil?.tap { __input.reset }
+      nil until (letter = @pending.byteslice(0, 4).force_encoding(external_encoding)[0]).valid_encoding? || @pending.bytesize >= 4 || !__fill
+      __take(letter.bytesize) && letter
     end
+
+    def getbyte = read(1)&.ord
+    def each_byte = block_given? ? tap { yield getbyte until eof? } : enum_for(:each_byte)
+    def each_char = block_given? ? tap { yield getc until eof? } : enum_for(:each_char)
+    def readline(...) = gets(...) || raise(EOFError, 'end of file reached')
+    def readchar = getc || raise(EOFError, 'end of file reached')
+    def readbyte = getbyte || raise(EOFError, 'end of file reached')
+    def readlines(...) = each_line(...).to_a
+    def eof? = @pending.empty? && !__fill
+    alias eof eof?
+
+    def ungetc(text)
+      @pending.prepend(text.b)
+      @position -= text.bytesize
+      nil
+    end
+
+    def pos = @position
+    alias tell pos
+    def rewind = seek(0)
+
+    # Only a stream over an array can go back.
+    def seek(position, whence = IO::SEEK_SET)
+      raise Errno::ESPIPE unless @can_seek && [IO::SEEK_SET, :SET].include?(whence)
+
+      @input.reset
+      @pending.clear
+      @input.skip(@position = position)
+      0
+    end
+    alias pos= seek
 
     def write(*objects)
       raise IOError, closed? ? 'closed stream' : 'not opened for writing' unless @output
 
-      objects.sum { |object| object.to_s.to_java_bytes.tap { |bytes| @output.write(bytes) }.length }
+      objects.sum { |object| object.to_s.tap { |text| __emit(text) }.bytesize }
     end
+    alias syswrite write
 
     def <<(object) = tap { write(object) }
     def print(*objects) = write(*objects) && nil
     def printf(...) = print(format(...))
+    def putc(letter) = write(letter.is_a?(String) ? letter[0] : (letter & 0xff).chr) && letter
     def puts(*objects) = print(StringIO.new.tap { |lines| lines.puts(*objects) }.string)
     def flush = tap { @output&.flush }
+    def sync = true
+    def sync=(_); end
+    def tty? = false
+    alias isatty tty?
+    def fileno = nil
+    def external_encoding = @encoding || Encoding::UTF_8
+    def internal_encoding = nil
+    def set_encoding(encoding, *) = tap { @encoding = Encoding.find(encoding.to_s[/[^:]+/]) }
+    def binmode = set_encoding(Encoding::BINARY)
+    def binmode? = @encoding == Encoding::BINARY
     def closed? = @input.nil? && @output.nil?
+    def inspect = "#<#{self.class}:(Java stream)>"
 
     def close
       [@input, @output].each { |stream| stream&.close }
+      @pending.clear
       @input = @output = nil
     end
 
     private
 
-    def __input = @input || raise(IOError, closed? ? 'closed stream' : 'not opened for reading')
-    def __text(bytes) = String.from_java_bytes(bytes, Encoding::UTF_8)
+    def __emit(text)
+      return @output.write(text.to_java_bytes) unless java.io.Writer === @output
+
+      @output.write((text.encoding == Encoding::BINARY ? text.dup.force_encoding(Encoding::UTF_8) : text).scrub)
+      @output.flush
+    end
+
+    # Says whether there was more.
+    def __fill
+      raise IOError, closed? ? 'closed stream' : 'not opened for reading' unless @input
+
+      more = Java.__helper(:Streams).readSome(@input)
+      more && (@pending << more.b)
+    end
+
+    def __take(count)
+      taken = @pending.byteslice(0, count)
+      @pending = @pending.byteslice(taken.bytesize..)
+      @position += taken.bytesize
+      taken
+    end
+
+    def __length_through(ending, limit)
+      searched = 0
+      until (found = ending && @pending.byteindex(ending, searched)) || (limit && @pending.bytesize >= limit)
+        searched = [@pending.bytesize - ending.to_s.bytesize, 0].max
+        break unless __fill
+      end
+      [found ? found + ending.bytesize : @pending.bytesize, *limit].min
+    end
   end
 
-  __add('java.io.InputStream') do
-    def to_io = StreamIO.new(self, nil)
+  %w[java.io.InputStream java.io.Reader].each do |type|
+    __add(type) do
+      def to_io(**) = StreamIO.open(self, nil)
+    end
   end
 
-  __add('java.io.OutputStream') do
-    def to_io = StreamIO.new(nil, self)
+  %w[java.io.OutputStream java.io.Writer].each do |type|
+    __add(type) do
+      def to_io(**) = StreamIO.open(nil, self)
+    end
   end
 
   __add('java.nio.channels.Channel') do
-    def to_io
+    def to_io(**)
       channels = java.nio.channels
-      StreamIO.new((channels.Channels.newInputStream(self) if is_a?(channels.ReadableByteChannel)),
-                   (channels.Channels.newOutputStream(self) if is_a?(channels.WritableByteChannel)))
+      StreamIO.open((channels.Channels.newInputStream(self) if is_a?(channels.ReadableByteChannel)),
+                    (channels.Channels.newOutputStream(self) if is_a?(channels.WritableByteChannel)))
     end
   end
 
   __add('java.net.URL') do
-    def open = block_given? ? openStream.use { |stream| yield stream.to_io } : openStream.to_io
+    def open(*) = block_given? ? openStream.use { |stream| yield stream.to_io } : openStream.to_io
   end
 end
 
-require 'stringio'
 [IO, StringIO].each { |stream| stream.include(Java::StreamMethods) }

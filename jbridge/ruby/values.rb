@@ -1,21 +1,6 @@
 # Java's value types as Ruby sees them, and the Java counterparts of Ruby's.
 
 module Java
-  __add('java.lang.Class') do
-    def ruby_class = Primitive.java_mirror(Java.__support.number(self))
-    def inspect = "#<#{self.class}: #{getName}>"
-    def constructor(*types) = getConstructor(*types.map { |type| Java.__type(type) })
-    def declared_constructor(*types) = getDeclaredConstructor(*types.map { |type| Java.__type(type) })
-    def declared_method(name, *types) = getDeclaredMethod(name, *types.map { |type| Java.__type(type) })
-    def field(name) = getField(name)
-    def declared_field(name) = getDeclaredField(name)
-    def resource_as_stream(name) = getResourceAsStream(name)
-  end
-
-  __override('java.lang.Class') do
-    def to_s = getTypeName
-  end
-
   __add('java.lang.Comparable') do
     include ::Comparable
 
@@ -40,7 +25,7 @@ module Java
 
     def deconstruct_keys(_)
       to_h.each_with_object({}) do |(name, value), all|
-        all[name] = all[name.to_s.gsub(/(?<=[a-z0-9])[A-Z]/) { |letter| "_#{letter}" }.downcase.to_sym] = value
+        all[name] = all[Primitive.java_snake_case(name.name).to_sym] = value
       end
     end
   end
@@ -49,7 +34,12 @@ module Java
     def to_f = doubleValue
     def to_i = (value = Primitive.java_unwrap(self)).is_a?(Numeric) ? value.to_i : longValue
     def to_int = to_i
+    def to_r = (value = Primitive.java_unwrap(self)).is_a?(Numeric) ? value.to_r : doubleValue.to_r
     def zero? = doubleValue.zero?
+    def nonzero? = (self unless zero?)
+    def integer? = Primitive.java_unwrap(self).is_a?(Integer)
+    def real? = true
+    def divmod(other) = (integer? ? to_i : to_r).divmod(other)
     def coerce(other) = (value = Primitive.java_unwrap(self)).is_a?(Numeric) ? value.coerce(other) : to_f.coerce(other)
   end
 
@@ -71,7 +61,37 @@ module Java
 
   __add('java.lang.String') do
     def to_str = toString
-    def inspect = "#<#{self.class}: #{toString.inspect}>"
+    def inspect = toString.inspect
+  end
+
+  %w[java.lang.StringBuilder java.lang.StringBuffer].each do |type|
+    __add(type) do
+      def inspect = "#<#{self.class}: #{toString.inspect}>"
+    end
+  end
+
+  __add('java.lang.Character') do
+    def to_i = charValue
+    def inspect = "'#{self}'"
+  end
+
+  __add('java.lang.Thread') do
+    def inspect = "#<#{self.class}:#{getId} #{getName} #{getState}>"
+  end
+
+  __add('java.nio.Buffer') do
+    def inspect
+      address = java.lang.System.identityHashCode(self).to_s(16)
+      "#<#{self.class}:0x#{address} position=#{position}, limit=#{limit}, capacity=#{capacity}, readOnly=#{isReadOnly}>"
+    end
+  end
+
+  __add('java.util.TimeZone') do
+    def inspect = getID
+  end
+
+  __add('java.time.ZoneId') do
+    def inspect = getId
   end
 
   __add('java.lang.AutoCloseable') do
@@ -117,6 +137,15 @@ module Java
     def values_at(*indices) = indices.map { |index| self[index] }
     def size = groupCount + 1
     alias length size
+    def regexp = pattern
+    def string = __text.to_s
+    def pre_match = java.lang.String.new(string).substring(0, start)
+    def post_match = java.lang.String.new(string).substring(self.end)
+
+    private def __text
+      self.class.field_reader(text: :__text)
+      __text
+    end
   end
 
   __add('java.time.Instant') do
@@ -145,12 +174,24 @@ module Java
       __find("java.lang.#{{ 'int' => 'Integer', 'char' => 'Character' }.fetch(name, name.capitalize)}") || type
     end
 
-    def __decimal(number) = number.is_a?(Numeric) ? java.math.BigDecimal.new(number.to_s) : number
+    def __decimal(number)
+      return number unless number.is_a?(Numeric)
+      raise RangeError, "#{number} is out of range for java.math.BigDecimal" unless number.finite?
+      return java.math.BigDecimal.new(number.numerator).divide(__decimal(number.denominator)) if number.is_a?(Rational)
+
+      decimal = java.math.BigDecimal.new(number.to_s)
+      # Ruby's BigDecimal writes 100 as 0.1e3, which Java would go on printing with an exponent.
+      decimal.scale.between?(-100, -1) ? decimal.setScale(0) : decimal
+    end
 
     # What a Ruby object becomes for the Java type of this name, or nil.
     def __counterpart(object, type)
       case type
-      when 'java.lang.Class', 'java.lang.reflect.Type' then Primitive.java_class(object)
+      when 'java.lang.Class', 'java.lang.reflect.Type' 
+        Primitive.java_class(object) || (object.become_java! if object.is_a?(Class))
+      when 'java.lang.Thread', 'java.lang.Runnable' then __thread(object)
+      when 'java.io.Reader' then java.io.InputStreamReader.new(__input_stream(object), 'UTF-8')
+      when 'java.io.Writer' then java.io.OutputStreamWriter.new(__output_stream(object), 'UTF-8')
       when 'java.io.InputStream' then __input_stream(object)
       when 'java.io.OutputStream' then __output_stream(object)
       when 'java.io.File' then java.io.File.new(object.to_path) if object.respond_to?(:to_path)
@@ -158,8 +199,23 @@ module Java
       else
         return __time(object, type) unless object.is_a?(Numeric)
 
-        java.math.BigDecimal.new(object.to_s) unless object.is_a?(Rational)
+        __decimal(object) unless object.is_a?(Rational)
       end
+    end
+
+    # A Ruby thread has a Java thread from its first use of Java on.
+    def __thread(thread)
+      return java.lang.Thread.currentThread if thread.equal?(Thread.current)
+
+      Primitive.java_invite(thread) unless Primitive.java_context(thread)
+      while thread.alive?
+        context = Primitive.java_context(thread)
+        found = context && __helper(:Interrupts).thread(context)
+        return found if found
+
+        sleep 0.001
+      end
+      raise ThreadError, 'a thread that has ended has no Java thread'
     end
 
     def __time(object, type)
@@ -167,11 +223,11 @@ module Java
       instant = java.time.Instant.ofEpochSecond(time.to_i, time.nsec)
       offset = instant.atOffset(java.time.ZoneOffset.ofTotalSeconds(time.utc_offset))
       case type
-      when 'java.time.Instant' then instant
+      when 'java.time.Instant', 'java.time.temporal.Temporal' then instant
       when 'java.time.OffsetDateTime' then offset
-      when 'java.time.LocalDateTime' then offset.toLocalDateTime
-      when 'java.time.LocalDate' then offset.toLocalDate
-      when 'java.util.Calendar' then java.util.GregorianCalendar.from(offset.toZonedDateTime)
+      when 'java.time.LocalDateTime', 'java.time.chrono.ChronoLocalDateTime' then offset.toLocalDateTime
+      when 'java.time.LocalDate', 'java.time.chrono.ChronoLocalDate' then offset.toLocalDate
+      when 'java.util.Calendar', 'java.util.GregorianCalendar' then java.util.GregorianCalendar.from(offset.toZonedDateTime)
       when 'java.sql.Timestamp' then java.sql.Timestamp.from(instant)
       when 'java.sql.Date', 'java.sql.Time' then __find(type).new(instant.toEpochMilli)
       else type.start_with?('java.time.') ? offset.toZonedDateTime : java.util.Date.from(instant)

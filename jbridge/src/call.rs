@@ -66,7 +66,9 @@ fn plan(kind: &Kind, guard: Guard, is_mirrored: bool, target: &Rc<Type>, element
         (_, Some(primitive)) if !target.is_reference() => (primitive as u8, Pass::Primitive(primitive)),
         _ => match kind {
             Kind::Nil => (b'L', Pass::Plain(Word::Nil)),
-            Kind::Proxy(class) if is_mirrored && class.is_subtype_of(target) => (b'L', Pass::Plain(Word::Handle)),
+            Kind::Proxy(class) if is_mirrored && class.is_subtype_of(target) && !class.is_throwable() => {
+                (b'L', Pass::Plain(Word::Handle))
+            }
             _ => (b'V', Pass::Record(target.clone(), element)),
         },
     }

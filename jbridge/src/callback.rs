@@ -9,7 +9,8 @@ use crate::link::is_java;
 use crate::protocol::*;
 use crate::types::{Primitive, Sort, Type};
 use jacinth_runtime::{
-    Args, Array, Backtrace, Builtin, Jump, MethodBody, Missing, Place, Port, Result, Unwind, Value, Visibility, Vm,
+    Args, Array, Backtrace, Builtin, Jump, MethodBody, Missing, Place, Port, Result, Symbol, Unwind, Value, Visibility,
+    Vm,
 };
 
 /// The body of the Ruby thread of a Java thread that calls in. Between calls it gives up the lock.
@@ -97,7 +98,8 @@ impl Java<'_> {
             self.word(0).set(NO_HEADROOM);
             return THROW;
         }
-        self.run_callback(reply).map_or_else(|unwind| self.throw(self.vm.take_thrown(unwind)), |()| RETURN)
+        let outcome = self.vm.contain_panic(|| self.run_callback(reply).map(|()| Value::NIL));
+        outcome.map_or_else(|unwind| self.throw(self.vm.take_thrown(unwind)), |_| RETURN)
     }
 
     #[inline(always)]
@@ -115,15 +117,22 @@ impl Java<'_> {
         let values = many.map_or(&few[..count], Array::as_slice);
         self.tidy()?;
         if reply & 0xff == SEND {
-            return self.run_send(values, &*self.type_numbered(reply >> 8)?);
+            return self.run_send(
+                values,
+                self.name_numbered(reply >> 32)?,
+                &*self.type_numbered(reply >> 8 & 0xff_ffff)?,
+            );
         }
-        debug_assert_eq!(reply & 0xff, CALLBACK);
         let slot = self
             .bridge()
             .implementations
             .slot(reply >> 8)
             .ok_or_else(|| vm.runtime_error("Java called an unknown method"))?;
         let (receiver, args) = (values[0], &Args::new(&values[1..]));
+        if reply & 0xff != CALLBACK {
+            debug_assert_eq!(reply & 0xff, INQUIRE);
+            return self.overrides(receiver, slot).map(|answer| self.word(0).set(answer.into()));
+        }
         let result = match receiver.as_proc() {
             Some(block) if slot.flags & ABSTRACT != 0 && receiver.is_exactly(Builtin::Proc) => {
                 vm.invoke_block(block, args)?
@@ -135,8 +144,8 @@ impl Java<'_> {
 
     /// A call by name, which the views of Ruby objects make.
     #[inline(never)]
-    fn run_send(self, values: &[Value], result: &Type) -> Result<()> {
-        let value = self.vm.send(values[0], self.vm.coerce(values[1])?, &Args::new(&values[2..]))?;
+    fn run_send(self, values: &[Value], name: Symbol, result: &Type) -> Result<()> {
+        let value = self.vm.send(values[0], name, &Args::new(&values[1..]))?;
         let value = match result.sort {
             Sort::Box(Primitive::Boolean) => value.is_truthy().into(),
             Sort::Other if result.name == "java.lang.Void" => Value::NIL,
@@ -185,6 +194,9 @@ impl Java<'_> {
 
     #[cold]
     fn throw(self, thrown: Value) -> u64 {
+        if self.vm.has_failed.get() {
+            self.refuse_further_calls().unwrap_or_else(|unwind| _ = self.vm.take_thrown(unwind));
+        }
         let mut request = self.request();
         if let Err(unwind) = self.write_thrown(&mut request, thrown, 0).and_then(|()| self.commit(request)) {
             // The exception could not be described, as when the stack is nearly used up. It still travels.
@@ -194,7 +206,25 @@ impl Java<'_> {
             self.commit(request).unwrap_or_else(|_| unreachable!("a few words always fit the buffer"));
         }
         self.word(0).set(0);
+        self.outbound().set(thrown);
         THROW
+    }
+
+    fn refuse_further_calls(self) -> Result<()> {
+        let sender = self.mirror(&self.known_type("dev.jacinth.bridge.Sender")?)?;
+        self.vm
+            .call(sender, "refuseCalls", &[self.vm.value("this Ruby runtime has failed with an internal error")])
+            .map(drop)
+    }
+
+    /// Has a throwable that was raised in Ruby take along the frames that only its proxy knows, once.
+    pub fn record_frames(self, proxy: Value) -> Result<()> {
+        let vm = self.vm;
+        if vm.ivar(proxy, "%trace").is_nil() || vm.ivar(proxy, "%recorded").is_truthy() {
+            return Ok(());
+        }
+        vm.init_ivar(proxy, "%recorded", true);
+        vm.call(proxy, "__record_frames", &[]).map(drop)
     }
 
     fn write_bare(self, request: &mut Request, thrown: Value) {
@@ -216,7 +246,7 @@ impl Java<'_> {
         } else if thrown.as_data::<Jump>().is_some() {
             self.write_bare(request, thrown);
         } else if let Some(proxy) = thrown.as_foreign() {
-            vm.call(proxy, "__record_frames", &[])?;
+            self.record_frames(thrown)?;
             self.write_proxy(request, proxy)?;
         } else {
             let message =

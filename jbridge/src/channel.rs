@@ -24,6 +24,8 @@ pub struct Channel {
     kept: Cell<Option<Array>>,
     /// The Ruby exception or jump that last came back through Java, which still holds it.
     last_thrown: Cell<Value>,
+    /// What a callback last threw, until it comes back.
+    outbound: Cell<Value>,
     /// The bounds of the OS stack that last served the thread. A virtual thread has several.
     stack: Cell<(usize, usize)>,
     is_tidying: Cell<bool>,
@@ -44,6 +46,7 @@ impl Channel {
             spare: Cell::default(),
             kept: Cell::new(None),
             last_thrown: Cell::default(),
+            outbound: Cell::default(),
             stack: Cell::default(),
             is_tidying: Cell::new(false),
             relays: RefCell::default(),
@@ -72,8 +75,12 @@ impl Channel {
         unsafe { &mut *self.buffer.get() }.as_mut_slice()
     }
 
+    pub fn context_of(&self, thread: Thread) -> Option<i64> {
+        (Value::from(self.thread) == thread.into()).then_some(self.vm as i64)
+    }
+
     pub fn trace(&self, tracer: &mut Tracer<'_>) {
-        tracer.mark_all(&[self.thread.into(), Value::from(self.kept.get())]);
+        tracer.mark_all(&[self.thread.into(), Value::from(self.kept.get()), self.outbound.get()]);
     }
 
     /// Says whether the channel is still in use.
@@ -256,6 +263,10 @@ impl<'a> Java<'a> {
 
     pub fn last_thrown(self) -> &'a Cell<Value> {
         &self.channel.last_thrown
+    }
+
+    pub fn outbound(self) -> &'a Cell<Value> {
+        &self.channel.outbound
     }
 
     /// Sends a message, and gives the first reply.

@@ -29,12 +29,19 @@ impl Java<'_> {
             return Err(refuse(format!("{} is final", parent.display())));
         }
         let generated = self.generated_class(class)?.unwrap_or(parent.clone());
-        let strip =
-            |signature: &Signature| Signature { parameters: signature.parameters[1..].to_vec(), ..signature.clone() };
+        let name: Rc<str> = parent.name.rsplit(['.', '$']).next().unwrap_or_default().into();
+        let strip = |signature: &Signature| Signature {
+            name: name.clone(),
+            parameters: signature.parameters[1..].to_vec(),
+            ..signature.clone()
+        };
+        let takes_ruby_object = |signature: &&Signature| {
+            signature.parameters.first().is_some_and(|first| first.kind.name == "dev.jacinth.bridge.RubyObject")
+        };
         let all = self.constructors(&generated)?.signatures;
-        let signatures: Rc<[_]> = all.iter().filter(|signature| !signature.parameters.is_empty()).map(strip).collect();
+        let signatures: Rc<[_]> = all.iter().filter(takes_ruby_object).map(strip).collect();
         if signatures.is_empty() {
-            return Err(refuse(format!("{} has no public or protected constructor", parent.display())));
+            return Err(refuse(format!("class {} doesn't have a public or protected constructor", parent.display())));
         }
         let mut overloads = Overloads::new(&parent, CONSTRUCTOR, signatures);
         overloads.receiver = Some(Receiver::Unborn);
@@ -93,7 +100,8 @@ fn instantiate_subclass(vm: &Vm, class: Value, args: &Args<'_>) -> Result<Value>
         };
         vm.invoke(vm.module_at("JavaProxy").existing_method(vm, name)?, instance.into(), &arguments)
     };
-    if !last.is_some_and(|method| matches!(method.body, MethodBody::Linked(_))) {
+    let is_renamed = class.lineage().any(|class| !vm.ivar(class, "%constructor_name").is_nil());
+    if !is_renamed && !last.is_some_and(|method| matches!(method.body, MethodBody::Linked(_))) {
         construct()?;
     }
     vm.send(instance.into(), name, args)?;
@@ -108,6 +116,9 @@ pub struct Initialize;
 
 impl Linker for Initialize {
     fn link(&self, vm: &Vm, receiver: Value, args: &Args<'_>) -> Result<Linkage> {
+        if Java::of(vm)?.bridge().mirrors.type_of(vm.real_class_of(receiver)).is_some() {
+            return Ok(unguarded(args, Dynamic::new(|_, _, _| Ok(Value::NIL))));
+        }
         let link = |vm: &Vm, receiver: Value, args: &Args<'_>| {
             let (generated, constructors) = Java::of(vm)?.inherited_constructors(vm.real_class_of(receiver))?;
             Ok((generated.number, constructors.link(Java::of(vm)?, receiver, args)?))
@@ -116,8 +127,8 @@ impl Linker for Initialize {
         let current = RefCell::new((number, Rc::<dyn jacinth_runtime::ForeignTarget>::from(target)));
         let target = Dynamic::new(move |vm, receiver, args| {
             if vm.coerce::<Foreign>(receiver)?.handle().get() != 0 {
-                // When Java makes the object, its constructor without arguments runs first.
-                if args.len == 0 && vm.ivar(receiver, "%made_by_java").is_truthy() {
+                // When Java makes the object, its constructor has run first.
+                if vm.ivar(receiver, "%made_by_java").is_truthy() {
                     return Ok(Value::NIL);
                 }
                 return Err(vm.runtime_error("the Java constructor of this object has already run"));

@@ -5,13 +5,16 @@
 //! touched, so any thread that gets one from Java meanwhile waits.
 //!
 //! A proxy that gains instance variables or a singleton class is kept for as long as its Java object lives, and stands
-//! for that object from then on. Only classes with such a proxy pay for the look-up.
+//! for that object from then on. Only classes with such a proxy pay for the look-up. Proxies that were made before
+//! are its *twins*: they forward reflective access to it, and share its singleton class.
 
 use crate::Bridge;
 use crate::channel::Java;
 use crate::protocol::{ARRAY, COLLECT, IDENTIFY};
-use jacinth_runtime::{FastMap, Foreign, OrderedMap, Result, Tracer, Value, Vm};
+use crate::types::Type;
+use jacinth_runtime::{Array, FastMap, Foreign, OrderedMap, Result, Survivors, Tracer, Value, Vm};
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 #[derive(Default)]
@@ -20,6 +23,8 @@ pub struct Cycles {
     stateful: RefCell<FastMap<u64, Foreign>>,
     /// Those that Java has not been told of.
     unannounced: RefCell<Vec<Foreign>>,
+    /// Other proxies of their objects, by the same handles. They are held weakly.
+    twins: RefCell<FastMap<u64, Vec<Foreign>>>,
     wants_survey: Cell<bool>,
     /// The size of Ruby's heap when Java last collected for it, and whether it has doubled since.
     settled_size: Cell<usize>,
@@ -35,7 +40,7 @@ pub struct Cycles {
 /// The runtime calls this when a proxy gains a variable or a singleton class.
 pub fn note_state(vm: &Vm, proxy: Foreign) {
     let bridge = vm.extension::<Bridge>();
-    let is_lasting = |name: &jacinth_runtime::Symbol| !matches!(name.bytes(vm), b"%trace" | b"%cause");
+    let is_lasting = |name: &jacinth_runtime::Symbol| !matches!(name.bytes(vm), b"%trace" | b"%cause" | b"%recorded");
     if (vm.class_of(proxy).attached().is_some() || vm.ivar_names(proxy.into()).iter().any(is_lasting))
         && !bridge.cycles.stateful.borrow().contains_key(&proxy.handle().get())
         && bridge.mirrors.expect_state(vm.real_class_of(proxy))
@@ -51,6 +56,13 @@ impl Cycles {
             self.stateful.borrow().values().for_each(|&proxy| tracer.mark(proxy));
             bridge.peers.trace(tracer);
         }
+    }
+
+    pub fn sweep(&self, survivors: &Survivors<'_>) {
+        self.twins.borrow_mut().retain(|_, twins| {
+            twins.retain(|&twin| survivors.contains(twin));
+            !twins.is_empty()
+        });
     }
 
     /// Java may have no need to collect while its dead stand-ins keep much of Ruby's heap. Says whether to suspect
@@ -169,6 +181,39 @@ impl Java<'_> {
             stateful.remove(&own);
         }
         Ok(stateful.get(&handle).copied().unwrap_or(proxy))
+    }
+
+    /// From now on, an object of this type has one proxy. Those that it has already become twins.
+    pub fn make_stateful(self, class: Rc<Type>) -> Result<()> {
+        let (vm, bridge) = (self.vm, self.bridge());
+        if bridge.mirrors.is_stateful(&class) {
+            return Ok(());
+        }
+        bridge.mirrors.make_stateful(class.clone());
+        vm.collect(true);
+        let is_affected = |proxy: &Foreign| {
+            bridge.mirrors.type_of(vm.real_class_of(*proxy)).is_some_and(|own| own.is_subtype_of(&class))
+        };
+        let elders = vm.without_collection(|| Array::collect(vm, bridge.proxies.all().into_iter().filter(is_affected)));
+        for elder in elders.iter().filter_map(Value::as_foreign) {
+            let canonical = self.canonical(elder, true)?;
+            if canonical != elder {
+                bridge.cycles.twins.borrow_mut().entry(canonical.handle().get()).or_default().push(elder);
+            }
+        }
+        Ok(())
+    }
+
+    /// Has all proxies of an object use the singleton class that one of them has gained.
+    pub fn share_singleton(self, proxy: Foreign) -> Result<()> {
+        let vm = self.vm;
+        let Some(class) = self.bridge().mirrors.type_of(vm.real_class_of(proxy)) else { return Ok(()) };
+        self.make_stateful(class)?;
+        let canonical = self.canonical(proxy, true)?;
+        let twins = self.bridge().cycles.twins.borrow().get(&canonical.handle().get()).cloned().unwrap_or_default();
+        let lacking = twins.into_iter().chain([canonical]).filter(|&other| vm.class_of(other).attached().is_none());
+        lacking.for_each(|other| vm.set_class(other.into(), vm.class_of(proxy)));
+        Ok(())
     }
 
     /// The proxy that has the state of this one's object. With `claims`, this one becomes it if there is none.

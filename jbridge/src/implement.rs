@@ -1,7 +1,8 @@
 //! The Java classes of Ruby objects: those that implement interfaces, and those that extend a Java class.
 //!
 //! A generated class overrides the abstract methods, and those that the Ruby class defines at the time. It is generated
-//! again, for later objects, when that set has changed. Which Ruby method an override reaches is decided on each call.
+//! again, for later objects, when that set has changed; earlier objects then ask about the new members on each call.
+//! Which Ruby method an override reaches is decided on each call.
 
 use crate::channel::Java;
 use crate::link::is_java;
@@ -9,7 +10,7 @@ use crate::naming::{self, Claim};
 use crate::overload::Category;
 use crate::protocol::*;
 use crate::types::Type;
-use jacinth_runtime::{Builtin, FastMap, Method, Module, Result, Survivors, Symbol, Value, Vm};
+use jacinth_runtime::{Array, Builtin, FastMap, Method, Module, Result, Survivors, Symbol, Value, Vm};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -26,14 +27,18 @@ pub struct Slot {
     pub approved: Cell<u64>,
 }
 
+#[derive(Clone)]
 struct Form {
     class: Module,
     category: Category,
     generated: Option<Rc<Type>>,
+    /// Those that the generated class overrides.
+    members: Vec<u64>,
     /// The names on whose lookup the generated class depends, and the sum of their versions and the hierarchy's.
     watched: Vec<Symbol>,
-    /// `None` for a class that has become a Java class for good.
-    version: Option<u32>,
+    version: u32,
+    /// `generated` is from `become_java!`, and stays.
+    is_reified: bool,
 }
 
 /// The numbers of a superclass, or zero, and of interfaces.
@@ -65,6 +70,10 @@ impl Implementations {
 
 fn version(vm: &Vm, watched: &[Symbol]) -> u32 {
     watched.iter().fold(vm.hierarchy.version(), |sum, name| sum.wrapping_add(name.method_assumption(vm).version()))
+}
+
+fn takes(method: Method, count: usize) -> bool {
+    method.arity() == count as i64 || method.arity() < 0 && !method.arity() <= count as i64
 }
 
 fn form_number(generated: Option<&Rc<Type>>) -> u64 {
@@ -106,8 +115,12 @@ impl Java<'_> {
             let (result, name) = (self.type_numbered(answer.word())?, answer.text());
             let (snake, mut names) =
                 (naming::snake_case(&name), naming::method_names(&name, arity, flags & BOOLEAN != 0));
+            let predicates =
+                names.iter().filter(|(alias, _)| flags & BOOLEAN != 0 && alias.contains(char::is_uppercase));
+            let predicates: Vec<_> = predicates.map(|(alias, _)| (format!("{alias}?"), Claim::Courtesy)).collect();
+            names.splice(1..1, predicates);
             let is_spelling = |(alias, claim): &(String, Claim)| *claim == Claim::Exact || *alias == snake;
-            names.sort_by_key(|name| !is_spelling(name));
+            names.sort_by_key(|name| (!is_spelling(name), name.0.ends_with('?')));
             let spellings = names.iter().filter(|name| is_spelling(name)).count();
             names.retain(|(alias, _)| !naming::is_reserved(alias, false) || *alias == name);
             let rename =
@@ -154,7 +167,7 @@ impl Java<'_> {
                 .filter(|slot| slot.flags & ABSTRACT != 0)
                 .map(|slot| slot.member)
                 .collect();
-            interface.block_form.set(form_number(Some(&self.generate((ancestry, "rubyobj.Proc".into(), members))?)));
+            interface.block_form.set(form_number(Some(&self.generate((ancestry, String::new(), members))?)));
         }
         Ok(interface.block_form.get())
     }
@@ -162,16 +175,58 @@ impl Java<'_> {
     #[inline]
     fn form(self, class: Module, extra: Option<&Type>) -> Result<Rc<Form>> {
         let (forms, key) = (&self.bridge().implementations.forms, (class.id, extra.map_or(0, |extra| extra.number)));
-        if let Some(known) = forms
-            .borrow()
-            .get(&key)
-            .filter(|form| form.version.is_none_or(|known| known == version(self.vm, &form.watched)))
-        {
+        if let Some(known) = forms.borrow().get(&key).filter(|form| form.version == version(self.vm, &form.watched)) {
             return Ok(known.clone());
         }
-        let form = Rc::new(self.plan_form(class, extra, "")?);
-        forms.borrow_mut().insert(key, form.clone());
+        self.renew_form(class, extra, key)
+    }
+
+    #[cold]
+    fn renew_form(self, class: Module, extra: Option<&Type>, key: (u32, u32)) -> Result<Rc<Form>> {
+        let (forms, form) = (&self.bridge().implementations.forms, Rc::new(self.plan_form(class, extra, "")?));
+        let former = forms.borrow().get(&(class.real().id, key.1)).cloned();
+        if let Some(former) = former.filter(|_| self.bridge().mirrors.nearest_type(class).is_some()) {
+            let mut gained = form.members.clone();
+            gained.retain(|member| !former.members.contains(member));
+            if !gained.is_empty() {
+                gained.insert(0, gained.len() as u64);
+                self.ask(EXPECT_OVERRIDES, &gained, None)?;
+            }
+        }
+        let mut forms = forms.borrow_mut();
+        // A class that has become a Java class keeps it.
+        let form = match forms.get(&key).filter(|known| known.is_reified) {
+            Some(known) => Rc::new(Form { generated: known.generated.clone(), is_reified: true, ..(*form).clone() }),
+            None => form,
+        };
+        forms.insert(key, form.clone());
         Ok(form)
+    }
+
+    /// Call this when a Ruby subclass of a Java class, or the singleton class of its instance, has gained methods.
+    pub fn review_overrides(self, changed: Module) -> Result<()> {
+        let affected = Array::new(self.vm);
+        if changed.attached().is_some() {
+            affected.push(self.vm, changed);
+        } else {
+            let forms =
+                self.bridge().implementations.forms.borrow().values().map(|form| form.class).collect::<Vec<_>>();
+            self.vm.without_collection(|| {
+                let heirs = forms.into_iter().filter(|class| class.inherits(self.vm, changed));
+                heirs.for_each(|class| affected.push(self.vm, class));
+            });
+        }
+        affected.iter().try_for_each(|class| self.form(self.vm.coerce(class)?, None).map(drop))
+    }
+
+    /// Whether `receiver` has its own version of a member by now.
+    pub fn overrides(self, receiver: Value, slot: &Slot) -> Result<bool> {
+        let class = self.vm.class_of(receiver);
+        if receiver.as_foreign().is_some() {
+            return Ok(self.form(class, None)?.members.contains(&slot.member));
+        }
+        let mut methods = slot.names.iter().filter_map(|&name| self.vm.find_method(class, name));
+        Ok(methods.any(|method| self.is_implementation(method) && takes(method, slot.arity)))
     }
 
     /// With a `suffix` for its name, there is a Java class even if the Ruby class has no Java ancestor.
@@ -185,7 +240,9 @@ impl Java<'_> {
             category: crate::to_java::category(class),
             generated: None,
             watched: Vec::new(),
-            version: Some(version(vm, &[])),
+            members: Vec::new(),
+            version: version(vm, &[]),
+            is_reified: false,
         };
         if parent.is_none() && interfaces.is_empty() && suffix.is_empty() {
             return Ok(form);
@@ -209,7 +266,8 @@ impl Java<'_> {
             }
             form.watched.extend(names.iter().filter(|_| slot.flags & (ABSTRACT | FINAL) == 0));
         }
-        form.version = Some(version(vm, &form.watched));
+        form.version = version(vm, &form.watched);
+        form.members.clone_from(&members);
         let name = format!(
             "rubyobj.{}{suffix}",
             class.real().permanent_name().as_deref().unwrap_or("Anonymous").replace("::", ".")
@@ -247,21 +305,47 @@ impl Java<'_> {
         })
     }
 
+    /// Lets Ruby call a Proc that Java hands back as the interface that Java takes it for.
+    pub fn give_interface_methods(self, block: Value, facet: &Type) -> Result<()> {
+        let Some(interface) = facet.interfaces.first() else { return Ok(()) };
+        let methods = self.vm.call(self.mirror(interface)?, "__proc_methods", &[])?;
+        self.vm.singleton_class(block)?.include(self.vm, self.vm.coerce(methods)?);
+        Ok(())
+    }
+
+    /// Has `is_a?` remember that an object was passed as an interface that its class does not include.
+    pub fn note_pose(self, object: Value, interface: &Type) -> Result<()> {
+        let (vm, class) = (self.vm, self.vm.class_of(object));
+        let mirror = self.mirror(&self.type_numbered(interface.number.into())?)?;
+        let known = vm.ivar(object, "%poses").as_array();
+        if !known.is_some_and(|known| known.as_slice().contains(&mirror.into())) {
+            vm.init_ivar(
+                object,
+                "%poses",
+                Array::collect(vm, known.iter().flat_map(|known| known.iter()).chain([mirror.value()])),
+            );
+            let poser = vm.module_at("Java::Poser");
+            if !class.inherits(vm, poser) {
+                // Not every Object, Module or IO should pay for one.
+                let is_shared =
+                    class.real().permanent_name().is_some_and(|name| matches!(&*name, "Object" | "Class" | "Module"))
+                        || crate::to_java::category(class) != Category::Plain;
+                if is_shared { vm.singleton_class(object)? } else { class }.include(vm, poser);
+            }
+        }
+        Ok(())
+    }
+
     /// The class for `become_java!` to extend.
     pub fn base_class(self, class: Module) -> Result<Option<Rc<Type>>> {
         Ok(self.plan_form(class, None, "$Base")?.generated)
     }
 
     /// Makes `reified` the Java class of all further instances.
-    pub fn use_class(self, class: Module, reified: Rc<Type>) {
-        let form = Form {
-            class,
-            category: crate::to_java::category(class),
-            generated: Some(reified),
-            watched: Vec::new(),
-            version: None,
-        };
+    pub fn use_class(self, class: Module, reified: Rc<Type>) -> Result<()> {
+        let form = Form { generated: Some(reified), is_reified: true, ..(*self.form(class, None)?).clone() };
         self.bridge().implementations.forms.borrow_mut().insert((class.id, 0), Rc::new(form));
+        Ok(())
     }
 
     /// The Java class of the next instance of a Ruby class.

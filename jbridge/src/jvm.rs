@@ -3,7 +3,7 @@
 //! Everything here runs on a thread's own stack, without the runtime's lock, and touches no Ruby object.
 
 use crate::channel::Channel;
-use crate::protocol::{DISMISSED, DONE};
+use crate::protocol::{DISMISSED, DONE, RUN_JOB};
 use jacinth_runtime::{Host, Port, Runtime, Vm};
 use jni::sys::{self, JNIEnv, JavaVM, jclass, jint, jlong, jobject};
 use std::ffi::{CStr, CString, c_void};
@@ -238,8 +238,10 @@ unsafe fn define_classes(env: *mut JNIEnv, parent: jobject) -> Result<usize, Str
         native(c"resize", c"(JI)Ljava/nio/ByteBuffer;", resize as _),
         native(c"headroom", c"()J", headroom as _),
         native(c"open", c"(Ljava/lang/reflect/AccessibleObject;)V", open as _),
+        native(c"isAnnotated", c"(Ljava/lang/reflect/Method;)Z", is_annotated as _),
         native(c"runShutdownHooks", c"()V", run_shutdown_hooks as _),
-        native(c"admit", c"(J)J", admit as _),
+        native(c"admit", c"(JZ)J", admit as _),
+        native(c"runJob", c"(J)V", run_job as _),
         native(c"context", c"(J)J", context as _),
         native(c"dismiss", c"(J)V", dismiss as _),
     ];
@@ -315,6 +317,14 @@ unsafe extern "system" fn open(env: *mut JNIEnv, _: jclass, member: jobject) {
     }
 }
 
+unsafe extern "system" fn is_annotated(env: *mut JNIEnv, _: jclass, method: jobject) -> bool {
+    // SAFETY: `method` is a Method. A failed look-up leaves its exception for Java.
+    unsafe {
+        let bytes = jni!(env, GetFieldID, jni!(env, GetObjectClass, method), c"annotations".as_ptr(), c"[B".as_ptr());
+        !bytes.is_null() && !jni!(env, GetObjectField, method, bytes).is_null()
+    }
+}
+
 /// Does what the JVM does when its last thread ends. `System.exit` would also wait 300 ms for threads in native code.
 unsafe extern "system" fn run_shutdown_hooks(env: *mut JNIEnv, _: jclass) {
     // SAFETY: the method takes no arguments. A failed look-up leaves its exception for Java.
@@ -329,12 +339,18 @@ unsafe extern "system" fn run_shutdown_hooks(env: *mut JNIEnv, _: jclass) {
     }
 }
 
-unsafe extern "system" fn admit(_: *mut JNIEnv, _: jclass, runtime: *const Runtime) -> Option<Box<Host>> {
+unsafe extern "system" fn admit(
+    _: *mut JNIEnv,
+    _: jclass,
+    runtime: *const Runtime,
+    is_virtual: bool,
+) -> Option<Box<Host>> {
     // SAFETY: the address is from an `Arc` that the first attached thread leaked. The new host has not started.
     unsafe {
         Arc::increment_strong_count(runtime);
         let host = Host::new(&Arc::from_raw(runtime), crate::callback::serve_guest).ok()?;
         Port::serve(host.vm(), DONE);
+        host.vm().port.delegation.set(if is_virtual { RUN_JOB } else { 0 });
         Some(host)
     }
 }
@@ -344,6 +360,12 @@ extern "system" fn context(_: *mut JNIEnv, _: jclass, host: &Host) -> *const Vm 
 }
 
 unsafe extern "system" fn dismiss(_: *mut JNIEnv, _: jclass, host: Box<Host>) {
+    host.vm().port.delegation.set(0);
     // SAFETY: the host's Java thread has ended, with its Ruby side waiting for a callback.
     unsafe { Port::serve(host.vm(), DISMISSED) };
+}
+
+unsafe extern "system" fn run_job(_: *mut JNIEnv, _: jclass, vm: &Vm) {
+    // SAFETY: the virtual thread that hosts `vm` is parked until this returns.
+    unsafe { Port::run_job(vm) }
 }

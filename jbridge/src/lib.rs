@@ -46,7 +46,7 @@ use std::sync::Arc;
 static PROGRAMS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 
 /// Those that load the bridge when they are read.
-const CONSTANTS: [&str; 5] = ["Java", "JavaProxy", "ConcreteJavaProxy", "JavaUtilities", "ENV_JAVA"];
+const CONSTANTS: [&str; 6] = ["Java", "NativeException", "JavaProxy", "ConcreteJavaProxy", "JavaUtilities", "ENV_JAVA"];
 
 /// What a runtime knows of Java.
 #[derive(Default)]
@@ -76,6 +76,7 @@ impl Extension for Bridge {
         self.channels.borrow_mut().retain(|channel| channel.sweep(survivors));
         self.implementations.sweep(survivors);
         self.proxies.sweep(survivors);
+        self.cycles.sweep(survivors);
         if self.java_half.is_loaded() && self.cycles.note_size(vm.heap.usage().0) {
             self.proxies.has_news.set(true);
         }
@@ -107,6 +108,24 @@ fn define_on_demand(vm: &Vm, owner: Module, visibility: Visibility, names: &[&'s
     }
 }
 
+/// Looks in jars and on the class path for a Ruby file that the load path lacks. Only a path that names such a place
+/// starts the JVM.
+fn load_resource(vm: &Vm, feature: &Path, is_require: bool) -> Result<Option<bool>> {
+    let name = feature.to_string_lossy();
+    let is_resource = |path: &str| path.contains(".jar!") || path.contains("uri:classloader:");
+    let load_path = vm.global("$LOAD_PATH").value.get().as_array();
+    let in_load_path =
+        load_path.iter().flat_map(|all| all.iter()).filter_map(Value::as_str).any(|folder| is_resource(&folder.text()));
+    if !(is_resource(&name)
+        || feature.is_relative() && (in_load_path || vm.extension::<Bridge>().java_half.is_loaded()))
+    {
+        return Ok(None);
+    }
+    require_java(vm)?;
+    let outcome = vm.call(vm.module_at("Java"), "__load_resource", &[vm.value(&*name), is_require.into()])?;
+    Ok(outcome.non_nil().map(Value::is_truthy))
+}
+
 /// Prepares a runtime for Java. The JVM starts, with `jvm_options`, on first use.
 pub fn install(vm: &Vm, jvm_options: Vec<String>) {
     vm.extension::<Bridge>().jvm_options.replace(jvm_options);
@@ -118,6 +137,7 @@ pub fn install(vm: &Vm, jvm_options: Vec<String>) {
         require_java(vm)?;
         vm.call(vm.module_at("Java"), "__require_jar", &[vm.value(&*path.to_string_lossy())]).map(drop)
     });
+    objects::set_load_fallback(vm, load_resource);
     let autoload = Str::new(vm, "java").value().freeze();
     for name in CONSTANTS {
         let constant = Constant { value: Value::UNDEFINED, autoload, private: false, deprecated: false };
@@ -135,7 +155,21 @@ pub fn install(vm: &Vm, jvm_options: Vec<String>) {
         vm,
         vm.class(Builtin::Class),
         Visibility::Public,
-        &["become_java!", "java_signature", "java_field"],
+        &[
+            "become_java!",
+            "configure_java_class",
+            "java_signature",
+            "java_field",
+            "java_annotation",
+            "java_implements",
+            "java_package",
+            "add_class_annotations",
+            "add_class_annotation",
+            "add_method_signature",
+            "add_method_annotation",
+            "add_field_annotation",
+            "add_parameter_annotation",
+        ],
     );
     define_on_demand(vm, string, Visibility::Public, &["to_java_bytes", "to_java_string"]);
     define_on_demand(vm, string.singleton(vm), Visibility::Public, &["from_java_bytes"]);

@@ -26,6 +26,11 @@ impl Proxies {
         self.young.borrow_mut().push(proxy);
     }
 
+    /// Some may be unreachable, and stay valid only until the next collection.
+    pub fn all(&self) -> Vec<Foreign> {
+        self.old.borrow().iter().chain(&*self.young.borrow()).copied().collect()
+    }
+
     pub fn sweep(&self, survivors: &Survivors<'_>) {
         let (mut young, mut old, mut dead) = (self.young.borrow_mut(), self.old.borrow_mut(), self.dead.borrow_mut());
         if survivors.major {

@@ -25,6 +25,10 @@ pub fn unguarded(args: &Args<'_>, target: impl ForeignTarget + 'static) -> Linka
     Linkage { guards: vec![Guard::Any; args.len], block: args.block.map(|_| Guard::Any), target: Box::new(target) }
 }
 
+fn argument_names(vm: &Vm, args: &Args<'_>) -> Vec<String> {
+    args.values().iter().map(|&value| vm.describe_type(value)).chain(args.block.map(|_| "a block".into())).collect()
+}
+
 /// The members that one name stands for.
 #[derive(Clone)]
 pub struct Overloads {
@@ -89,10 +93,16 @@ impl Overloads {
     }
 
     /// A line for each member, with what speaks against it.
-    fn candidates(&self, kinds: &[Kind], chosen: Option<usize>) -> String {
+    fn candidates(&self, kinds: &[Kind], names: &[String], chosen: Option<Choice>) -> String {
         let line = |(index, signature): (usize, &Signature)| {
             let verdict = match overload::objection(signature, kinds) {
-                _ if chosen == Some(index) => "chosen".into(),
+                _ if chosen.is_some_and(|choice| choice.index == index) => {
+                    let is_packed = chosen.is_some_and(|choice| choice.is_packed);
+                    let conversion =
+                        |(position, name)| format!(", {name} as {}", signature.type_at(position, is_packed).display());
+                    let conversions: String = names.iter().take(kinds.len()).enumerate().map(conversion).collect();
+                    format!("chosen{conversions}")
+                }
                 objection => objection.unwrap_or("fits less closely".into()),
             };
             format!("\n  {}: {verdict}", signature.display())
@@ -101,20 +111,22 @@ impl Overloads {
     }
 
     fn describe_call(&self, vm: &Vm, args: &Args<'_>) -> String {
-        let classes =
-            args.values().iter().map(|&value| vm.describe_type(value)).chain(args.block.map(|_| "a block".into()));
-        format!("{} for ({})", self.title(), classes.collect::<Vec<_>>().join(", "))
+        format!("{} for ({})", self.title(), argument_names(vm, args).join(", "))
     }
 
     /// Which member a call would take, and why the others lose.
     pub fn explain(&self, java: Java<'_>, args: &Args<'_>) -> Result<String> {
         let kinds = self.kinds(java, args)?;
-        let chosen = overload::choose(&self.signatures, &kinds).map(|choice| choice.index);
-        Ok(format!("{}:{}", self.describe_call(java.vm, args), self.candidates(&kinds, chosen)))
+        let chosen = overload::choose(&self.signatures, &kinds);
+        Ok(format!(
+            "{}:{}",
+            self.describe_call(java.vm, args),
+            self.candidates(&kinds, &argument_names(java.vm, args), chosen)
+        ))
     }
 
     fn refuse(&self, vm: &Vm, receiver: Value, args: &Args<'_>, kinds: &[Kind]) -> Unwind {
-        let candidates = self.candidates(kinds, None);
+        let candidates = self.candidates(kinds, &[], None);
         if !self.takes(kinds.len()) {
             let count = |signature: &Signature| match signature.parameters.len() {
                 count if signature.is_variadic() => format!("{}+", count - 1),

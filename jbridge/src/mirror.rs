@@ -23,7 +23,7 @@ pub struct Meaning {
     /// Only subclasses may call it.
     is_closed: bool,
     is_default: bool,
-    /// Negative where the members differ in it, or are variadic.
+    /// As Ruby counts: where the members differ in it, or are variadic, minus one less the fewest arguments.
     arity: i64,
     pub kind: u64,
     pub java_name: Rc<str>,
@@ -46,6 +46,8 @@ pub struct Mirrors {
     stateless: RefCell<Vec<Option<Module>>>,
     types: RefCell<FastMap<u32, Rc<Type>>>,
     declared: RefCell<FastMap<u32, Rc<Declared>>>,
+    /// The types whose objects are likely to gain Ruby state, and so never get a second proxy.
+    stateful: RefCell<Vec<Rc<Type>>>,
 }
 
 impl Mirrors {
@@ -57,6 +59,17 @@ impl Mirrors {
     /// Notes that proxies of this class may have Ruby state; says whether it is a mirror.
     pub fn expect_state(&self, class: Module) -> bool {
         self.type_of(class).map(|class| self.stateless.borrow_mut()[class.number as usize] = None).is_some()
+    }
+
+    pub fn is_stateful(&self, class: &Type) -> bool {
+        self.stateful.borrow().iter().any(|known| class.is_subtype_of(known))
+    }
+
+    pub fn make_stateful(&self, class: Rc<Type>) {
+        for heir in self.types.borrow().values().filter(|heir| heir.is_subtype_of(&class)) {
+            self.stateless.borrow_mut()[heir.number as usize] = None;
+        }
+        self.stateful.borrow_mut().push(class);
     }
 
     fn known(&self, number: u64) -> Option<Module> {
@@ -82,13 +95,22 @@ impl Mirrors {
 
     /// The strongest meaning of `name` for a mirrored type or its instances.
     pub fn meaning(&self, class: &Rc<Type>, name: Symbol, is_static: bool) -> Option<Meaning> {
-        let declared = self.declared.borrow();
-        let meanings =
-            class.and_supertypes().filter(|owner| !is_static || !owner.is_interface() || owner.number == class.number);
-        let meanings =
-            meanings.filter_map(|owner| declared.get(&owner.number)?.methods[usize::from(is_static)].get(&name));
-        meanings.min_by_key(|meaning| (meaning.strength, meaning.is_closed)).cloned()
+        self.meanings(class, name, is_static).into_iter().min_by_key(|meaning| (meaning.strength, meaning.is_closed))
     }
+
+    fn meanings(&self, class: &Rc<Type>, name: Symbol, is_static: bool) -> Vec<Meaning> {
+        let declared = self.declared.borrow();
+        let owners =
+            class.and_supertypes().filter(|owner| !is_static || !owner.is_interface() || owner.number == class.number);
+        owners
+            .filter_map(|owner| declared.get(&owner.number)?.methods[usize::from(is_static)].get(&name).cloned())
+            .collect()
+    }
+}
+
+fn joint_arity(left: i64, right: i64) -> i64 {
+    let fewest = |arity: i64| if arity < 0 { !arity } else { arity };
+    if left == right { left } else { !fewest(left).min(fewest(right)) }
 }
 
 impl Declared {
@@ -101,7 +123,7 @@ impl Declared {
         };
         let known = self.methods[usize::from(is_static)].entry(name).or_insert_with(|| meaning.clone());
         let is_default = known.is_default || meaning.is_default;
-        let arity = if known.java_name == meaning.java_name && known.arity != meaning.arity { Some(-1) } else { None };
+        let arity = (known.java_name == meaning.java_name).then(|| joint_arity(known.arity, meaning.arity));
         if (meaning.strength, &meaning.java_name) < (known.strength, &known.java_name) {
             *known = meaning;
         }
@@ -118,7 +140,7 @@ impl Declared {
                 strength: (is_protected, claim),
                 is_closed: flags & CLOSED != 0,
                 is_default: flags & ABSTRACT == 0,
-                arity: if flags & VARARGS != 0 { -1 } else { arity as i64 + i64::from(kind == SETTER) },
+                arity: if flags & VARARGS != 0 { -(arity as i64) } else { arity as i64 + i64::from(kind == SETTER) },
                 kind,
                 java_name: name.clone(),
             };
@@ -126,6 +148,12 @@ impl Declared {
             if kind == METHOD {
                 let kind = if flags & STATIC != 0 { STATIC_METHOD } else { METHOD };
                 for (alias, claim) in naming::method_names(&name, arity as usize, flags & BOOLEAN != 0) {
+                    if alias == "hash" && kind == METHOD {
+                        // Hash and Set ask a proxy for this.
+                        let hash_code =
+                            Meaning { java_name: "hashCode".into(), arity: 0, ..meaning(kind, Claim::Exact) };
+                        declared.add(vm, "__hash", flags, hash_code);
+                    }
                     declared.add(vm, &alias, flags, meaning(kind, claim));
                 }
                 let protocol: &[&str] = match &*name {
@@ -182,6 +210,14 @@ impl Java<'_> {
             (None, _) => vm.module_at("JavaProxy"),
         };
         let interfaces = class.interfaces.iter().map(|interface| self.mirror(interface)).collect::<Result<Vec<_>>>()?;
+        for registry in ["%additions", "%overrides"] {
+            if let Some(table) = vm.ivar(vm.module_at("Java"), registry).as_hash() {
+                let name = vm.intern(&class.name);
+                if let Some(body) = table.get(vm, name)?.filter(|entry| entry.as_proc().is_some()) {
+                    table.insert(vm, name, vm.call(vm.module_at("Java"), "__realise", &[name.into(), body])?)?;
+                }
+            }
+        }
         let lines = self.ask(MEMBERS, &[class.number.into()], None)?.text();
         // Nothing crosses from here on, so no other thread can see the mirror half made, or make one too.
         if let Some(known) = mirrors.known(class.number.into()) {
@@ -199,6 +235,9 @@ impl Java<'_> {
             modules[class.number as usize] = Some(mirror);
         }
 
+        if mirrors.is_stateful(class) {
+            mirrors.expect_state(mirror);
+        }
         interfaces.iter().rev().for_each(|&interface| mirror.include(vm, interface));
         extension(vm, "%additions", class)?.inspect(|&additions| mirror.include(vm, additions));
         if class.is_interface() {
@@ -227,7 +266,10 @@ impl Java<'_> {
             let is_closed =
                 meaning.is_closed && mirrors.meaning(class, name, is_static).is_some_and(|best| best.is_closed);
             let visibility = if is_closed { Visibility::Protected } else { Visibility::Public };
-            let linker = Named { name, is_static, owner: class.clone(), arity: meaning.arity };
+            let inherited = mirrors.meanings(class, name, is_static);
+            let overloads = inherited.iter().filter(|other| other.java_name == meaning.java_name);
+            let arity = overloads.map(|other| other.arity).fold(meaning.arity, joint_arity);
+            let linker = Named { name, is_static, owner: class.clone(), arity };
             let owner = if is_static { mirror.singleton(vm) } else { mirror };
             owner.add_method(vm, name, visibility, MethodBody::Linked(Linked::new(vm, linker)));
         };
@@ -278,7 +320,7 @@ fn define_constants(vm: &Vm, mirror: Module, declared: &Declared) {
                 let overloads = crate::link::Overloads::new(&class, GETTER, signatures);
                 overloads.link(java, mirror.into(), &Args::new(&[]))?.target.call(vm, mirror.into(), &Args::new(&[]))?
             } else {
-                java.nested(&class, &name.text(vm))?.into()
+                vm.call(vm.module_at("Java"), "__find", &[vm.value(format!("{}${}", class.name, name.text(vm)))])?
             };
             if mirror.own_constant(name).is_some_and(|constant| constant.value.defined().is_none()) {
                 mirror.define_constant(vm, name, value);

@@ -40,6 +40,7 @@ pub enum Category {
     Module,
     Stream,
     Path,
+    Thread,
 }
 
 pub const LIST_TYPES: &[&str] =
@@ -53,10 +54,12 @@ impl Category {
             Category::Hash => (&["java.util.Map"], &[]),
             Category::Set => (&["java.util.Set", "java.util.Collection", "java.lang.Iterable"], &[]),
             Category::Module => (&["java.lang.Class", "java.lang.reflect.Type"], &[]),
+            Category::Thread => (&["java.lang.Thread"], &["java.lang.Runnable"]),
             Category::Path => (&["java.io.File", "java.nio.file.Path"], &[]),
-            Category::Stream => {
-                (&["java.io.InputStream", "java.io.OutputStream", "java.io.File", "java.nio.file.Path"], &[])
-            }
+            Category::Stream => (
+                &["java.io.InputStream", "java.io.OutputStream", "java.io.File", "java.nio.file.Path"],
+                &["java.io.Reader", "java.io.Writer"],
+            ),
             Category::Number => {
                 (&["java.math.BigDecimal", "java.lang.Number"], &["double", "java.lang.Double", "float", "long", "int"])
             }
@@ -70,7 +73,11 @@ impl Category {
                     "java.time.LocalDate",
                     "java.time.temporal.Temporal",
                     "java.time.temporal.TemporalAccessor",
+                    "java.time.chrono.ChronoZonedDateTime",
+                    "java.time.chrono.ChronoLocalDateTime",
+                    "java.time.chrono.ChronoLocalDate",
                     "java.util.Calendar",
+                    "java.util.GregorianCalendar",
                     "java.sql.Timestamp",
                     "java.sql.Date",
                     "java.sql.Time",

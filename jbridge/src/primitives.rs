@@ -7,7 +7,8 @@ use crate::protocol::*;
 use crate::types::{Signature, Type};
 use crate::{Bridge, construct, naming};
 use jacinth_runtime::{
-    Allocator, Args, Array, Builtin, Foreign, Module, Nilable, Result, Str, Symbol, Value, Visibility, Vm, ruby_class,
+    Allocator, Args, Array, Backtrace, Builtin, Foreign, MethodBody, Module, Nilable, Result, Str, Symbol, Thread,
+    Value, Visibility, Vm, ruby_class,
 };
 use std::rc::Rc;
 
@@ -51,6 +52,16 @@ impl Natives {
     }
 
     #[method]
+    fn java_is_final(vm: &Vm, mirror: Module) -> Result<bool> {
+        Ok(type_of(vm, mirror)?.flags & FINAL != 0)
+    }
+
+    #[method]
+    fn java_is_public(vm: &Vm, mirror: Module) -> Result<bool> {
+        Ok(type_of(vm, mirror)?.flags & PROTECTED == 0)
+    }
+
+    #[method]
     fn java_component(vm: &Vm, mirror: Module) -> Result<Option<Module>> {
         type_of(vm, mirror)?.component.as_ref().map(|component| Java::of(vm)?.mirror(component)).transpose()
     }
@@ -71,15 +82,69 @@ impl Natives {
 
     #[method]
     fn java_use_class(vm: &Vm, class: Module, number: i64) -> Result<()> {
-        Java::of(vm).and_then(|java| java.type_numbered(number as u64).map(|reified| java.use_class(class, reified)))
+        Java::of(vm).and_then(|java| java.use_class(class, java.type_numbered(number as u64)?))
     }
 
-    /// A new instance that has no Java half yet, inside a Java object that keeps it from getting one on its way.
+    /// A new instance that has no Java half yet.
     #[method]
     fn java_allocate(vm: &Vm, class: Module) -> Result<Value> {
+        let mirrors = &vm.extension::<Bridge>().mirrors;
+        if mirrors.type_of(class).is_some() {
+            return Err(vm.type_error(format!("allocator undefined for {}", class.display_name(vm))));
+        }
+        if mirrors.nearest_type(class).is_some() { Ok(Foreign::new(vm, class, 0).into()) } else { class.allocate(vm) }
+    }
+
+    #[method]
+    fn java_is_unborn(instance: Value) -> bool {
+        instance.as_foreign().is_some_and(|proxy| proxy.handle().get() == 0)
+    }
+
+    /// Follows a change to the methods of a mirror, a Ruby subclass, or the singleton class of an instance.
+    #[method]
+    fn java_review(vm: &Vm, module: Module, name: Option<Symbol>) -> Result<()> {
+        let mirrors = &vm.extension::<Bridge>().mirrors;
+        match (mirrors.type_of(module.real()), module.attached().and_then(Value::as_foreign)) {
+            (Some(_), Some(proxy)) => Java::of(vm)?.share_singleton(proxy),
+            (Some(class), None) => {
+                let code = name.and_then(|name| module.own_method(name)).map(|method| match method.body {
+                    MethodBody::Writer(_) => true,
+                    _ => method.code().is_some_and(|code| !code.program.is_core && !code.body().ivars.is_empty()),
+                });
+                if code == Some(true) { Java::of(vm)?.make_stateful(class) } else { Ok(()) }
+            }
+            _ if mirrors.nearest_type(module).is_some() => Java::of(vm)?.review_overrides(module),
+            _ => Ok(()),
+        }
+    }
+
+    /// The interfaces as which an object has been passed, beyond those that it includes; or nil.
+    #[method]
+    fn java_poses(vm: &Vm, object: Value) -> Value {
+        vm.ivar(object, "%poses")
+    }
+
+    /// Has a thread join the JVM when it next looks up from its work.
+    #[method]
+    fn java_invite(thread: Thread) {
+        let doorbell = std::sync::Arc::as_ptr(&thread.doorbell) as usize;
+        thread.doorbell.post(Box::new(move |vm| {
+            let is_own = std::sync::Arc::as_ptr(&vm.current_thread().doorbell) as usize == doorbell;
+            if is_own { Java::of(vm).map(drop) } else { Ok(()) }
+        }));
+    }
+
+    /// The address by which Java knows a thread that has used it, or nil.
+    #[method]
+    fn java_context(vm: &Vm, thread: Thread) -> Option<i64> {
+        vm.extension::<Bridge>().channels.borrow().iter().find_map(|channel| channel.context_of(thread))
+    }
+
+    /// An instance without a Java half, inside a Java object that keeps it from getting one on its way.
+    #[method]
+    fn java_enclose(vm: &Vm, instance: Value, original: Option<Value>) -> Result<Value> {
         let java = Java::of(vm)?;
-        let is_subclass = java.bridge().mirrors.nearest_type(class).is_some();
-        let instance = if is_subclass { Foreign::new(vm, class, 0).into() } else { class.allocate(vm)? };
+        original.inspect(|&original| vm.copy_ivars(original, instance));
         vm.init_ivar(instance, "%made_by_java", true);
         let (object, mut request) = (java.known_type("java.lang.Object")?, java.request());
         request.words.extend([1 << 32 | ARRAY, object.number.into()]);
@@ -87,10 +152,10 @@ impl Natives {
         java.read(&mut java.exchange(CONVERT, request)?)
     }
 
-    /// The proxy that has the Ruby state of this one's object.
+    /// The proxy that has the Ruby state of this one's object. With `claims`, this one becomes it if there is none.
     #[method]
-    fn java_canonical(vm: &Vm, proxy: Foreign) -> Result<Foreign> {
-        Java::of(vm)?.canonical(proxy, true)
+    fn java_canonical(vm: &Vm, proxy: Foreign, claims: Value) -> Result<Foreign> {
+        Java::of(vm)?.canonical(proxy, claims.is_truthy())
     }
 
     /// A proxy for a value, converted to a type.
@@ -193,6 +258,23 @@ impl Natives {
     #[method]
     fn java_places(vm: &Vm, error: Value) -> Array {
         crate::callback::places(vm, error)
+    }
+
+    /// Gives a throwable that has never been raised the frames of its caller.
+    #[method]
+    fn java_note_frames(vm: &Vm, error: Value) {
+        if vm.ivar(error, "%trace").is_nil() {
+            vm.init_ivar(
+                error,
+                "%trace",
+                Backtrace::capture(vm, vm.backtrace(0, usize::MAX).places[1..].iter().copied(), 0, usize::MAX),
+            );
+        }
+    }
+
+    #[method]
+    fn java_snake_case(name: Str) -> String {
+        naming::snake_case(&name.text())
     }
 
     #[method]

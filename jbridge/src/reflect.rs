@@ -3,7 +3,7 @@
 use crate::channel::Java;
 use crate::protocol::*;
 use crate::types::{Function, Parameter, Signature, Type};
-use jacinth_runtime::{FastMap, Result};
+use jacinth_runtime::{FastMap, Result, Symbol};
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -13,6 +13,7 @@ type Selection = (u32, u64, Rc<str>);
 #[derive(Default)]
 pub struct Reflection {
     types: RefCell<FastMap<u64, Rc<Type>>>,
+    names: RefCell<FastMap<u64, Symbol>>,
     named: RefCell<FastMap<Box<str>, Rc<Type>>>,
     signatures: RefCell<FastMap<Selection, Rc<[Signature]>>>,
     /// Messages by member, kind and forms.
@@ -35,6 +36,17 @@ impl Java<'_> {
         }
         let described = Type::new(number as u32, name, flags, superclass, interfaces, component);
         Ok(types.borrow_mut().entry(number).or_insert(Rc::new(described)).clone())
+    }
+
+    /// The name of a method that Java sends.
+    pub fn name_numbered(self, number: u64) -> Result<Symbol> {
+        let names = &self.bridge().reflection.names;
+        if let Some(&known) = names.borrow().get(&number) {
+            return Ok(known);
+        }
+        let name = self.vm.intern(&self.ask(NAME, &[number], None)?.text());
+        names.borrow_mut().insert(number, name);
+        Ok(name)
     }
 
     /// Loads and initialises the class of this binary name, if there is one.

@@ -13,6 +13,7 @@ pub fn category(class: Module) -> Category {
             "Set" => Category::Set,
             "Time" | "Date" => Category::Time,
             "Rational" | "BigDecimal" => Category::Number,
+            "Thread" => Category::Thread,
             "Module" => Category::Module,
             "IO" | "StringIO" | "Tempfile" => Category::Stream,
             "Dir" | "Pathname" => Category::Path,
@@ -192,6 +193,7 @@ impl Java<'_> {
             (Kind::Flonum | Kind::Float, _) if is_numeric => Primitive::Double,
             (Kind::True | Kind::False, _) if sort.is_general() => Primitive::Boolean,
             (Kind::Foreign, _) if sort == Sort::Object || self.type_of_proxy(value)?.is_subtype_of(target) => {
+                self.record_frames(value)?;
                 return self.write_proxy(request, vm.coerce(value)?);
             }
             (_, Some(primitive)) => primitive,
@@ -240,7 +242,13 @@ impl Java<'_> {
                         is_object.then_some(own_form)
                     }
                     _ if is_object => Some(own_form),
-                    _ if target.is_interface() => self.form_as(vm.class_of(value), target, category.is_duck())?,
+                    _ if target.is_interface() => {
+                        let form = self.form_as(vm.class_of(value), target, category.is_duck())?;
+                        if form.is_some_and(|form| form != own_form && form != AS_OBJECT) {
+                            self.note_pose(value, target)?;
+                        }
+                        form
+                    }
                     _ => None,
                 }
             }

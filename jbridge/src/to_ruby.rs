@@ -2,7 +2,7 @@
 
 use crate::channel::{Java, Reader};
 use crate::protocol::*;
-use jacinth_runtime::{Array, CodeRange, Encoding, Foreign, Module, Result, Str, Value, Vm};
+use jacinth_runtime::{Array, Builtin, CodeRange, Encoding, Foreign, Module, Result, Str, Value, Vm};
 use num_bigint::BigInt;
 
 /// A lone surrogate becomes the three bytes that it would have in UTF-8, so that it can go back as it came.
@@ -68,14 +68,25 @@ impl Java<'_> {
     #[cold]
     fn find_proxy(self, reader: &mut Reader, number: u64, word: u64) -> Result<Foreign> {
         reader.detach();
-        let proxy = self.new_proxy(self.mirror(&self.type_numbered(number)?)?, word);
-        if self.bridge().mirrors.stateless(number).is_some() { Ok(proxy) } else { self.canonical(proxy, false) }
+        let (mirrors, class) = (&self.bridge().mirrors, self.type_numbered(number)?);
+        let proxy = self.new_proxy(self.mirror(&class)?, word);
+        if mirrors.stateless(number).is_some() { Ok(proxy) } else { self.canonical(proxy, mirrors.is_stateful(&class)) }
     }
 
     #[inline(never)]
     fn read_other(self, reader: &mut Reader, tag: u64, number: u64) -> Result<Value> {
         let (vm, count) = (self.vm, number as usize);
         Ok(match tag {
+            FACET => {
+                self.await_collection();
+                let (object, class) = (self.bridge().peers.get(number), reader.word());
+                if object.is_exactly(Builtin::Proc) {
+                    reader.detach();
+                    self.give_interface_methods(object, &*self.type_numbered(class)?)?;
+                }
+                object
+            }
+            RETHROWN => self.outbound().take(),
             EXHAUSTED => vm.symbol("%finished").into(),
             BYTES => Str::from_bytes(vm, reader.slice(count), Encoding::BINARY).into(),
             BIG_INTEGER => vm.big_integer(BigInt::from_signed_bytes_be(reader.slice(count))),

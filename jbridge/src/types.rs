@@ -154,6 +154,10 @@ impl Type {
         self.flags & INTERFACE != 0
     }
 
+    pub fn is_throwable(self: &Rc<Type>) -> bool {
+        self.and_supertypes().any(|each| each.name == "java.lang.Throwable")
+    }
+
     #[inline]
     pub fn is_reference(&self) -> bool {
         !matches!(self.sort, Sort::Primitive(_) | Sort::Void)

@@ -62,7 +62,12 @@ public final class Call {
      * @return the method's result
      */
     public <T> T invoke(Class<T> type) {
-        Object[] named = keywords.isEmpty() ? null : keywords.toArray();
-        return Ruby.cast(type, session.request("call", receiver, name, arguments.toArray(), named, block, type));
+        if (keywords.isEmpty() && block == null) {
+            return session.send(type, receiver, name, arguments.toArray());
+        }
+        List<Object> operands = new ArrayList<>(Arrays.asList(receiver, name, block, keywords.size()));
+        operands.addAll(keywords);
+        operands.addAll(arguments);
+        return session.request(type, "call", operands.toArray());
     }
 }

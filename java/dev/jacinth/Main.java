@@ -19,7 +19,7 @@ final class Main {
         try (Ruby ruby = Ruby.builder().arguments(rest).build()) {
             String name = isInline ? "-e" : arguments[0];
             String source = isInline ? arguments[1] : java.nio.file.Files.readString(Path.of(name));
-            status = ((Number) ruby.session.request("program", source, name)).intValue();
+            status = ruby.session.request(int.class, "program", source, name);
         } catch (IOException error) {
             System.err.println("jacinth: cannot read " + arguments[0] + ": " + error);
         }

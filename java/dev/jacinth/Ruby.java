@@ -5,7 +5,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.Reader;
 import java.io.Writer;
-import java.lang.reflect.Array;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
 import java.util.ServiceLoader;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 
 /**
@@ -32,8 +32,8 @@ public final class Ruby implements AutoCloseable {
     private Ruby(Builder builder) {
         loader = builder.loader;
         Map<String, Object> settings = new HashMap<>(builder.settings);
-        settings.put("libraries", (Predicate<String>) this::loadLibrary);
-        session = Session.open(loader, settings);
+        settings.put("libraries", new Libraries());
+        session = Session.open(loader, settings, builder.timeout);
     }
 
     /** {@return a runtime with the default settings} */
@@ -46,20 +46,18 @@ public final class Ruby implements AutoCloseable {
         return new Builder();
     }
 
-    /** A result of any type but Object arrives as the one element of an array of that type. */
-    @SuppressWarnings("unchecked")
-    static <T> T cast(Class<T> type, Object value) {
-        return (T) (type == Object.class ? value : Array.get(value, 0));
-    }
-
-    private boolean loadLibrary(String feature) {
-        for (RubyLibrary library : ServiceLoader.load(RubyLibrary.class, loader)) {
-            if (library.feature().equals(feature)) {
-                library.load(this);
-                return true;
+    /** Loads the {@link RubyLibrary} of a name, and says whether there is one. A lambda would slow the start. */
+    private final class Libraries implements Predicate<String> {
+        @Override
+        public boolean test(String feature) {
+            for (RubyLibrary library : ServiceLoader.load(RubyLibrary.class, loader)) {
+                if (library.feature().equals(feature)) {
+                    library.load(Ruby.this);
+                    return true;
+                }
             }
+            return false;
         }
-        return false;
     }
 
     /**
@@ -81,7 +79,7 @@ public final class Ruby implements AutoCloseable {
      * @return the value of its last expression
      */
     public <T> T eval(String source, Class<T> type) {
-        return cast(type, run(source, "<script>", type));
+        return run(source, "<script>", type);
     }
 
     /**
@@ -112,12 +110,12 @@ public final class Ruby implements AutoCloseable {
         }
     }
 
-    private Object run(String source, String fileName, Class<?> type) {
+    private <T> T run(String source, String fileName, Class<T> type) {
         Map<String, Object> before;
         synchronized (variables) {
             before = new LinkedHashMap<>(variables);
         }
-        return compile(source, fileName).execute(before, type, variables);
+        return new Script(session, Objects.requireNonNull(source), fileName).execute(before, type, variables);
     }
 
     /**
@@ -128,7 +126,7 @@ public final class Ruby implements AutoCloseable {
      * @return the script
      */
     public Script compile(String source, String fileName) {
-        return new Script(session, Objects.requireNonNull(source), Objects.requireNonNull(fileName));
+        return new Script(session, Objects.requireNonNull(source), Objects.requireNonNull(fileName)).checked();
     }
 
     /**
@@ -138,7 +136,7 @@ public final class Ruby implements AutoCloseable {
      * @param value its value
      */
     public void put(String name, Object value) {
-        if (session.request("put", name, value) == null) {
+        if (session.request(Object.class, "put", name, value) == null) {
             variables.put(name, value);
         }
     }
@@ -150,12 +148,12 @@ public final class Ruby implements AutoCloseable {
      * @return its value, or null
      */
     public Object get(String name) {
-        return session.request("get", name, variables.get(name));
+        return session.request(Object.class, "get", name, variables.get(name));
     }
 
     /** {@return the top-level {@code self}, which has the methods that scripts define outside any class} */
     public Object main() {
-        return session.request("main");
+        return session.request(Object.class, "main");
     }
 
     /**
@@ -167,7 +165,7 @@ public final class Ruby implements AutoCloseable {
      * @return its result
      */
     public Object call(Object receiver, String name, Object... arguments) {
-        return method(receiver, name).with(arguments).invoke(Object.class);
+        return session.send(Object.class, receiver, Objects.requireNonNull(name), arguments);
     }
 
     /**
@@ -178,7 +176,7 @@ public final class Ruby implements AutoCloseable {
      * @return the call, not yet made
      */
     public Call method(Object receiver, String name) {
-        return new Call(session, receiver, name);
+        return new Call(session, receiver, Objects.requireNonNull(name));
     }
 
     /**
@@ -190,7 +188,16 @@ public final class Ruby implements AutoCloseable {
      * @return the view
      */
     public <T> T view(Object object, Class<T> type) {
-        return method(object, "itself").invoke(type);
+        return session.request(type, "same", object);
+    }
+
+    /**
+     * Forgets a local variable.
+     *
+     * @param name its name
+     */
+    public void remove(String name) {
+        variables.remove(name);
     }
 
     /** Waits for the calls under way, runs the {@code at_exit} blocks, and frees the runtime. */
@@ -206,6 +213,8 @@ public final class Ruby implements AutoCloseable {
         private ClassLoader loader =
                 Objects.requireNonNullElse(Thread.currentThread().getContextClassLoader(), Ruby.class.getClassLoader());
 
+        private long timeout = Long.MAX_VALUE;
+
         private Builder() {}
 
         private Builder set(String name, Object value) {
@@ -220,7 +229,11 @@ public final class Ruby implements AutoCloseable {
          * @return this builder
          */
         public Builder loadPath(Path... directories) {
-            return set("load_path", Arrays.stream(directories).map(path -> path.toAbsolutePath().toString()).toList());
+            return set(
+                    "load_path",
+                    Arrays.stream(directories)
+                            .map(path -> path.toAbsolutePath().toString())
+                            .toList());
         }
 
         /**
@@ -280,7 +293,37 @@ public final class Ruby implements AutoCloseable {
          * @return this builder
          */
         public Builder timeout(Duration limit) {
-            return set("timeout", limit.toNanos() / 1e9);
+            if (limit.isNegative() || limit.isZero()) {
+                throw new IllegalArgumentException("the timeout must be positive");
+            }
+            timeout = TimeUnit.NANOSECONDS.convert(limit);
+            return this;
+        }
+
+        /**
+         * Caps Ruby's heap. Beyond the cap a script gets NoMemoryError, and the runtime stays usable.
+         *
+         * @param bytes the most live data, which does not include Java's objects
+         * @return this builder
+         */
+        public Builder maxHeap(long bytes) {
+            if (bytes <= 0) {
+                throw new IllegalArgumentException("the cap must be positive");
+            }
+            return set("max_heap", bytes);
+        }
+
+        /**
+         * Sets the runtime's working directory, which is otherwise the process's. Java's own classes do not see it.
+         *
+         * @param directory what {@code Dir.pwd} gives at first
+         * @return this builder
+         */
+        public Builder directory(Path directory) {
+            if (!Files.isDirectory(directory)) {
+                throw new IllegalArgumentException(directory + " is not a directory");
+            }
+            return set("directory", directory.toAbsolutePath().toString());
         }
 
         /**

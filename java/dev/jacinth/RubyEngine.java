@@ -3,11 +3,10 @@ package dev.jacinth;
 import java.io.IOException;
 import java.io.Reader;
 import java.io.StringWriter;
-import java.util.Arrays;
+import java.io.Writer;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Supplier;
 import javax.script.AbstractScriptEngine;
 import javax.script.Bindings;
 import javax.script.Compilable;
@@ -24,25 +23,23 @@ final class RubyEngine extends AbstractScriptEngine implements Compilable, Invoc
     private final ScriptEngineFactory factory;
     private final Ruby ruby = Ruby.create();
     private final Object main = ruby.main();
-    /** What a call gives when its method is absent. It is a Ruby object, and so crosses without a proxy. */
-    private final Object absent = ruby.eval("Object.new");
-    private volatile Object[] streams;
+    private volatile Streams streams = new Streams(null, null, null);
+
+    private record Streams(Reader input, Writer output, Writer error) {}
 
     RubyEngine(ScriptEngineFactory factory) {
         this.factory = factory;
     }
 
-    private static <T> T translating(Supplier<T> action) throws ScriptException {
-        try {
-            return action.get();
-        } catch (RubyError error) {
-            ScriptException failure = new ScriptException(error.getMessage(), error.file(), error.line());
-            throw (ScriptException) failure.initCause(error);
-        } catch (Session.Closed closed) {
-            throw closed;
-        } catch (RuntimeException thrown) {
-            throw new ScriptException(thrown);
+    private static ScriptException translate(RuntimeException thrown) {
+        if (thrown instanceof Session.Closed) {
+            throw thrown;
         }
+        if (thrown instanceof RubyError error) {
+            return (ScriptException)
+                    new ScriptException(error.getMessage(), error.file(), error.line()).initCause(error);
+        }
+        return new ScriptException(thrown);
     }
 
     private static String read(Reader reader) throws ScriptException {
@@ -57,16 +54,29 @@ final class RubyEngine extends AbstractScriptEngine implements Compilable, Invoc
 
     /** Makes the context's streams the runtime's, unless they already are. */
     private void redirect(ScriptContext context) {
-        Object[] wanted = {context.getReader(), context.getWriter(), context.getErrorWriter()};
-        if (!Arrays.equals(wanted, streams)) {
-            ruby.session.request("redirect", wanted);
-            streams = wanted;
+        Streams known = streams;
+        if (known.input != context.getReader()
+                || known.output != context.getWriter()
+                || known.error != context.getErrorWriter()) {
+            known = new Streams(context.getReader(), context.getWriter(), context.getErrorWriter());
+            ruby.session.request(Void.class, "redirect", known.input, known.output, known.error);
+            streams = known;
         }
     }
 
-    private CompiledScript compile(String source, ScriptContext named) throws ScriptException {
+    private Script script(String source, ScriptContext named) {
         String fileName = Objects.toString(named.getAttribute(FILENAME), "<script>");
-        Script script = translating(() -> ruby.compile(source, fileName));
+        return new Script(ruby.session, Objects.requireNonNull(source), fileName);
+    }
+
+    @Override
+    public CompiledScript compile(String source) throws ScriptException {
+        Script script = script(source, context);
+        try {
+            script.checked();
+        } catch (RuntimeException thrown) {
+            throw translate(thrown);
+        }
         return new CompiledScript() {
             @Override
             public Object eval(ScriptContext context) throws ScriptException {
@@ -90,7 +100,9 @@ final class RubyEngine extends AbstractScriptEngine implements Compilable, Invoc
         Map<String, Object> after = new LinkedHashMap<>();
         redirect(context);
         try {
-            return translating(() -> script.execute(before, Object.class, after));
+            return script.execute(before, Object.class, after);
+        } catch (RuntimeException thrown) {
+            throw translate(thrown);
         } finally {
             synchronized (own) {
                 own.putAll(after);
@@ -100,17 +112,12 @@ final class RubyEngine extends AbstractScriptEngine implements Compilable, Invoc
 
     @Override
     public Object eval(String source, ScriptContext context) throws ScriptException {
-        return compile(source, context).eval(context);
+        return run(script(source, context), context);
     }
 
     @Override
     public Object eval(Reader reader, ScriptContext context) throws ScriptException {
         return eval(read(reader), context);
-    }
-
-    @Override
-    public CompiledScript compile(String source) throws ScriptException {
-        return compile(source, context);
     }
 
     @Override
@@ -131,16 +138,14 @@ final class RubyEngine extends AbstractScriptEngine implements Compilable, Invoc
         }
         Objects.requireNonNull(name);
         redirect(context);
-        int count = arguments == null ? 0 : arguments.length;
-        Object[] operands = Arrays.copyOf(new Object[] {receiver, name, absent}, 3 + count);
-        if (count > 0) {
-            System.arraycopy(arguments, 0, operands, 3, count);
+        try {
+            return ruby.session.send(Object.class, receiver, name, arguments == null ? new Object[0] : arguments);
+        } catch (RuntimeException thrown) {
+            if (thrown instanceof RubyError error && error.isAbsent()) {
+                throw new NoSuchMethodException(name);
+            }
+            throw translate(thrown);
         }
-        Object result = translating(() -> ruby.session.request("invoke", operands));
-        if (result == absent) {
-            throw new NoSuchMethodException(name);
-        }
-        return result;
     }
 
     @Override

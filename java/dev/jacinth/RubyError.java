@@ -13,7 +13,10 @@ public final class RubyError extends RuntimeException {
     /** Where in that file. */
     private final int line;
 
-    private RubyError(String rubyClass, String rubyMessage, String file, int line, Throwable cause) {
+    /** Whether the called method itself was missing. */
+    private boolean isAbsent;
+
+    RubyError(String rubyClass, String rubyMessage, String file, int line, Throwable cause) {
         super("(" + rubyClass + ") " + rubyMessage, cause);
         this.rubyClass = rubyClass;
         this.rubyMessage = rubyMessage;
@@ -21,7 +24,7 @@ public final class RubyError extends RuntimeException {
         this.line = line;
     }
 
-    /** {@code facts} are class, message, file and line, or null for a Java exception that only passed through Ruby. */
+    /** {@code facts} are class, message, file, line and {@link #isAbsent}, or null for a Java exception that only passed through Ruby. */
     static RuntimeException of(Exception thrown, Object[] facts) {
         if (facts == null) {
             return thrown instanceof RuntimeException unchecked
@@ -29,9 +32,15 @@ public final class RubyError extends RuntimeException {
                     : new RubyError(thrown.getClass().getName(), thrown.getMessage(), null, -1, thrown);
         }
         int line = ((Number) facts[3]).intValue();
-        RubyError error = new RubyError((String) facts[0], (String) facts[1], (String) facts[2], line, thrown.getCause());
+        RubyError error =
+                new RubyError((String) facts[0], (String) facts[1], (String) facts[2], line, thrown.getCause());
+        error.isAbsent = (Boolean) facts[4];
         error.setStackTrace(thrown.getStackTrace());
         return error;
+    }
+
+    boolean isAbsent() {
+        return isAbsent;
     }
 
     /** {@return the name of the exception's class, such as {@code ArgumentError}} */

@@ -1,15 +1,27 @@
 package dev.jacinth;
 
+import java.util.Arrays;
 import java.util.Map;
 
 /** Source that is compiled once and run often, by any number of threads. */
 public final class Script {
     private final Session session;
     private final Object compiled;
+    /** The latest that was used. */
+    private volatile Form form;
+
+    /** The script as compiled for one list of variables. */
+    private record Form(Object[] names, Object code) {}
 
     Script(Session session, String source, String fileName) {
         this.session = session;
-        this.compiled = session.request("compile", source, fileName);
+        this.compiled = session.request(Object.class, "script", source, fileName);
+    }
+
+    /** Reports a syntax error now, rather than at the first run. */
+    Script checked() {
+        session.send(Void.class, compiled, "form");
+        return this;
     }
 
     /**
@@ -21,14 +33,23 @@ public final class Script {
      * @return the value of the last expression
      */
     public <T> T run(Map<String, ?> variables, Class<T> type) {
-        return Ruby.cast(type, execute(variables, type, null));
+        return execute(variables, type, null);
     }
 
     /** Stores the variables in {@code after}, if given. */
-    Object execute(Map<String, ?> variables, Class<?> type, Map<String, Object> after) {
-        Object[] pairs = variables.entrySet().stream()
-                .flatMap(entry -> java.util.Arrays.stream(new Object[] {entry.getKey(), entry.getValue()}))
-                .toArray();
-        return session.request("run", compiled, pairs, type, after);
+    <T> T execute(Map<String, ?> variables, Class<T> type, Map<String, Object> after) {
+        Object[] entries = variables.entrySet().toArray();
+        Object[] names = new Object[entries.length];
+        Object[] operands = new Object[entries.length + 1];
+        operands[0] = after;
+        for (int index = 0; index < entries.length; index++) {
+            names[index] = ((Map.Entry<?, ?>) entries[index]).getKey();
+            operands[index + 1] = ((Map.Entry<?, ?>) entries[index]).getValue();
+        }
+        Form known = form;
+        if (known == null || !Arrays.equals(known.names, names)) {
+            form = known = new Form(names, session.send(Object.class, compiled, "form", names));
+        }
+        return session.send(type, known.code, "run", operands);
     }
 }

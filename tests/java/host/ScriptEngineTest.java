@@ -58,6 +58,9 @@ class ScriptEngineTest {
         assertEquals(7L, invocable.invokeFunction("call"));
         assertEquals(7L, invocable.getInterface(Callable.class).call());
         assertThrows(NoSuchMethodException.class, () -> invocable.invokeFunction("absent"));
-        assertEquals(2, assertThrows(ScriptException.class, () -> invocable.invokeFunction("broken")).getLineNumber());
+        assertEquals(
+                2,
+                assertThrows(ScriptException.class, () -> invocable.invokeFunction("broken"))
+                        .getLineNumber());
     }
 }

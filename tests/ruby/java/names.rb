@@ -33,7 +33,7 @@ test 'methods have Java and Ruby spellings' do
   thread.name = 'worker'
   assert_equal ['worker'] * 3, [thread.getName, thread.get_name, thread.name]
   assert_equal [false] * 3, [thread.isAlive, thread.alive?, thread.is_alive?]
-  assert_equal [0, -1], [thread.method(:name).arity, java.lang.StringBuilder.instance_method(:append).arity]
+  assert_equal [0, -2], [thread.method(:name).arity, java.lang.StringBuilder.instance_method(:append).arity]
 end
 
 test 'fields, constants and enums' do
@@ -76,18 +76,99 @@ test 'a package keeps working after its name is read' do
   assert_equal ['Java::JavaUtilZip', java.util.zip.CRC32], [Java::JavaUtilZip.name, Java::JavaUtilZip::CRC32]
 end
 
-test 'Ruby files in a jar can be required' do
-  jar = java.nio.file.Files.create_temp_file('scripts', '.jar')
-  java.util.jar.JarOutputStream.new(java.nio.file.Files.new_output_stream(jar)).use do |out|
-    { 'packed/first.rb' => "require_relative 'second'", 'packed/second.rb' => 'PACKED = __FILE__' }.each do |name, source|
-      out.put_next_entry(java.util.zip.ZipEntry.new(name))
-      out.write(source.to_java_bytes)
-    end
+test 'interop is always on, under its own name' do
+  %w[java jruby jruby/core_ext jruby/synchronized].each { |feature| require feature }
+  assert_equal ['jacinth', nil], [RUBY_ENGINE, defined?(JRUBY_VERSION)]
+end
+
+test 'packages are blank modules' do
+  assert_equal [java.util.zip, 'java.lang', 'Java::JavaLang'], [java.util.const_get(:zip), java.lang.to_s, java.lang.inspect]
+  assert_equal ['Java::Java', 'Java::JavaUtil'], [Java::Java.name, Java::java::util.name]
+  assert_equal %w[int[] org.w3c.dom.Node], [Java::int[].java_class.to_s, Java::OrgW3cDom::Node.java_class.name]
+  assert_raises(ArgumentError, /does not have a method 'sound' with 1 argument/) { javax.sound(1) }
+end
+
+test 'a nested class that is not public resolves, but is not listed' do
+  assert_equal 'java.util.HashMap$Node', java.util.HashMap::Node.java_class.name
+  assert !java.util.HashMap.constants.include?(:Node)
+  assert_equal java.util.AbstractMap::SimpleEntry, Class.new(java.util.HashMap)::SimpleEntry
+end
+
+test 'import takes classes and packages' do
+  scope = Module.new do
+    import 'java.util.zip'
+    import java.util.UUID
+    @imported = java_import(['java.util.Map$Entry', java.util.Locale])
   end
-  require jar.to_s
-  assert_equal [true, false, 'uri:classloader:/packed/second.rb'], [require('packed/first'), require('packed/second'), PACKED]
-  assert_raises(LoadError) { require 'packed/third' }
-  require_relative '../helper'
-ensure
-  java.nio.file.Files.delete(jar)
+  assert_equal [java.util.zip.CRC32, java.util.UUID], [scope::CRC32, scope::UUID]
+  assert_equal [scope::Entry, scope::Locale], scope.instance_variable_get(:@imported)
+  ['Java::JavaUtil::List', java.util].each { |wrong| assert_raises(ArgumentError) { java_import wrong } }
+end
+
+test 'ENV_JAVA is live' do
+  ENV_JAVA['jacinth.test'] = 'on'
+  assert_equal 'on', java.lang.System.get_property('jacinth.test')
+  assert_raises(TypeError) { ENV_JAVA['jacinth.test'] = 1 }
+  ENV_JAVA['jacinth.test'] = nil
+  assert !ENV_JAVA.key?('jacinth.test')
+end
+
+test 'acronyms have both spellings' do
+  url = java.net.URI.new('file:/a')
+  assert_equal %w[file:/a file:/a], [url.to_ascii_string, url.to_url.to_s]
+  assert java.util.Locale.instance_methods.include?(:get_iso3_language)
+  assert_equal [true, true], %i[get_sql_state sql_state].map { |name| java.sql.SQLException.method_defined?(name) }
+end
+
+test 'statics belong to the class, and reserved names stay with Ruby' do
+  assert !1.to_java.respond_to?(:parse_long)
+  assert_equal [java.util.Random, java.util.Random.java_class], java.util.Random.new.then { |random| [random.class, random.get_class] }
+  assert_equal 'GET', java.net.http.HttpRequest.new_builder(java.net.URI.new('http://localhost/')).build.method
+end
+
+test 'hidden classes are used through their public supertypes' do
+  list = java.util.List.of(1)
+  assert_equal ['java.util.ImmutableCollections$List12', 1], [list.java_class.name, list.size]
+  assert_equal 'ab', java.lang.StringBuilder.new('abc').tap { |text| text.set_length(2) }.to_s
+  assert !java.util.ArrayList.new.respond_to?(:grow, true)
+  assert_raises(NoMethodError) { java.util.ArrayList.new([1]).remove_range(0, 1) }
+  assert_raises(TypeError, /no public constructor/) { java.lang.Math.new }
+end
+
+test 'fields can be exposed, unless they are unknown or final' do
+  assert_raises(NameError) { java.util.Vector.field_reader :absent }
+  assert_raises(SecurityError) { java.lang.Integer.field_writer :value }
+  assert_equal 0, Class.new(java.util.AbstractList) { field_reader :modCount }.new.modCount
+  assert_equal 0, java.io.InterruptedIOException.new.bytes_transferred
+end
+
+test 'enums are comparable constants, and no Symbol is one' do
+  days = java.time.DayOfWeek
+  assert days::MONDAY < days.value_of('FRIDAY')
+  assert_raises(TypeError) { java.time.temporal.TemporalAdjusters.next(:MONDAY) }
+end
+
+test 'java_alias and java_method name one overload' do
+  java.lang.StringBuffer.java_alias :append_char, :append, [Java::char]
+  assert_equal 'A', java.lang.StringBuffer.new.append_char(65).to_s
+  assert_equal UnboundMethod, java.lang.StringBuffer.java_method(:length).class
+  assert_equal 'ff', 1.to_java.java_method(:toHexString, [Java::long]).call(255)
+  assert_raises(ArgumentError) { java.lang.Math.java_send(:abs, [Java::int], 1, 2) }
+end
+
+test 'reflection tells the truth' do
+  arity = ->(type, name) { type.instance_method(name).arity }
+  assert_equal [-2, -1, 1], [arity[java.lang.String, :index_of], arity[java.util.ArrayList, :to_array], arity[java.lang.String, :char_at]]
+  assert_equal(-2, java.lang.String.method(:format).arity)
+  assert_equal [], %i[isEmpty is_empty empty? ensure_capacity] - java.util.ArrayList.new.methods
+  assert_equal [true, false], %i[trim_to_size trim_to_fit].map { |name| java.util.ArrayList.new.respond_to?(name) }
+  assert java.lang.Math.java_explain(:max, 2.5, 1).include?('chosen, Float as double, Integer as double')
+end
+
+test "Java's reflection takes Ruby's values" do
+  point = java.awt.Point.java_class.constructor(:int, :int).new_instance(1, 2)
+  java.awt.Point.java_class.field(:x).set_value(point, 7)
+  java.awt.Point.java_class.declared_method(:translate, :int, :int).invoke(point, 1, 1)
+  assert_equal [8, 3], [point.x, java.awt.Point.java_class.field(:y).value(point)]
+  assert_equal '[1]', java.util.Arrays.java_class.declared_method(:toString, Java::int[]).invoke_static([1])
 end

@@ -48,8 +48,6 @@ pub struct CoreHooks {
     pub encoding: fn(&Vm, Encoding) -> Value,
 }
 
-pub type CallbackHandler = fn(&Vm, u64) -> u64;
-
 type RequiredTest = fn(&Vm, Value) -> bool;
 type ForeignHook = fn(&Vm, crate::Foreign);
 
@@ -91,8 +89,6 @@ pub struct Runtime {
     pub before_crossing: Cell<Option<fn(&Vm)>>,
     /// The profiler's: runs before each crossing, like the above. While it is set, compiled code says where it is.
     pub on_crossing: Cell<Option<fn(&Vm)>>,
-    /// Answers a reply that is not the one a [job](Vm::blocking) waits for, such as a callback, with the next message.
-    pub on_callback: Cell<Option<CallbackHandler>>,
     /// Hears of each proxy that gains a variable or a singleton class. It must not allocate, cross or run Ruby code.
     pub on_foreign_state: Cell<Option<ForeignHook>>,
     /// Whether an autoload's path has been required, or is being required by this thread.
@@ -138,7 +134,6 @@ impl Runtime {
             stacks: Rc::default(),
             before_crossing: Cell::new(None),
             on_crossing: Cell::new(None),
-            on_callback: Cell::new(None),
             on_foreign_state: Cell::new(None),
             is_required: Cell::new(None),
             has_failed: Cell::new(false),

@@ -5,14 +5,10 @@ import java.io.IOException;
 import java.lang.module.ModuleReader;
 import java.lang.module.ResolvedModule;
 import java.net.URISyntaxException;
-import java.net.URL;
 import java.util.ArrayList;
 import java.util.TreeSet;
-import java.util.stream.Stream;
-import java.util.zip.ZipEntry;
-import java.util.zip.ZipFile;
 
-/** Finds the classes that someone may have meant by a name that does not exist. */
+/** Lists classes by name, without loading them: for suggestions and completion. */
 public final class Catalog {
     private Catalog() {}
 
@@ -32,15 +28,8 @@ public final class Catalog {
                 }
             }
         }
-        ArrayList<File> entries = new ArrayList<>();
-        for (String entry : System.getProperty("java.class.path").split(File.pathSeparator)) {
-            entries.add(new File(entry.isEmpty() ? "." : entry));
-        }
-        for (URL url : Channel.LOADER.getURLs()) {
-            entries.add(new File(url.toURI()));
-        }
-        for (File entry : entries) {
-            list(entry, folder, files);
+        for (File root : Resources.roots()) {
+            files.addAll(Resources.names(root, root.isDirectory() ? folder : "", 1));
         }
         return Support.elements(files.stream()
                 .filter(file -> file.endsWith(".class") && !file.contains("$"))
@@ -51,16 +40,36 @@ public final class Catalog {
                 .toArray());
     }
 
-    private static void list(File entry, String folder, TreeSet<String> files) {
-        String[] names = new File(entry, folder).list();
-        if (names != null) {
-            Stream.of(names).map(folder::concat).forEach(files::add);
-            return;
+    /** The packages and top-level classes directly inside a package. */
+    public static Object contents(String packageName) throws IOException, URISyntaxException {
+        String folder = packageName.isEmpty() ? "" : packageName.replace('.', '/') + "/";
+        ArrayList<String> files = new ArrayList<>();
+        for (ResolvedModule module : ModuleLayer.boot().configuration().modules()) {
+            for (var exported : module.reference().descriptor().exports()) {
+                if (exported.isQualified()) {
+                    continue;
+                }
+                files.add(exported.source().replace('.', '/') + "/");
+                if (exported.source().equals(packageName)) {
+                    try (ModuleReader reader = module.reference().open()) {
+                        reader.list()
+                                .filter(name -> name.lastIndexOf('/') + 1 == folder.length())
+                                .forEach(files::add);
+                    }
+                }
+            }
         }
-        try (ZipFile jar = new ZipFile(entry)) {
-            jar.stream().map(ZipEntry::getName).forEach(files::add);
-        } catch (IOException unreadable) {
-            // The class loader skips such an entry too.
+        for (File root : Resources.roots()) {
+            files.addAll(Resources.names(root, folder, 1));
         }
+        return Support.elements(files.stream()
+                .filter(file -> file.startsWith(folder))
+                .map(file -> file.substring(folder.length()))
+                .filter(rest -> rest.contains("/") || rest.endsWith(".class"))
+                .map(rest -> rest.split("/|\\.class$")[0])
+                .filter(name -> name.matches("\\w+"))
+                .distinct()
+                .sorted()
+                .toArray());
     }
 }

@@ -4,6 +4,7 @@ import static dev.jacinth.bridge.Protocol.*;
 
 import java.lang.ref.WeakReference;
 import java.lang.reflect.AccessibleObject;
+import java.lang.reflect.Method;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 
@@ -21,7 +22,7 @@ public final class Channel extends Wire {
     /** Resolved now, since that takes memory. */
     private static final Class<?> OUT_OF_MEMORY = OutOfMemoryError.class;
 
-    private static final long JOB_DONE = -1;
+    static final long JOB_DONE = -1;
 
     /** The threads that Ruby started. Nobody waits for them at the end. */
     static final ArrayList<Channel> ATTACHED = new ArrayList<>();
@@ -30,7 +31,8 @@ public final class Channel extends Wire {
     /** That of the first thread to use Java, which makes most callbacks. */
     private static Channel first;
 
-    static volatile boolean isRetired;
+    /** Why the runtime takes no more calls, or null. */
+    static volatile String refusal;
 
     final Thread thread = Thread.currentThread();
     /** The thread that works for the running fiber; null for a root fiber. */
@@ -41,6 +43,8 @@ public final class Channel extends Wire {
     boolean isNudged;
 
     long settled;
+    /** What a callback last threw. When it comes back, Ruby need not make another proxy and another backtrace. */
+    private Throwable outbound;
 
     Channel(long vm) {
         super(vm);
@@ -60,10 +64,16 @@ public final class Channel extends Wire {
     /** Lets reflection use a member, whatever its module. */
     static native void open(AccessibleObject member);
 
+    /** Whether it has annotations that reflection would see. Parsing them takes 20 ms at first. */
+    static native boolean isAnnotated(Method method);
+
     static native void runShutdownHooks();
 
     /** Makes a Ruby thread for a Java thread that calls in; gives zero when there is no memory. */
-    static native long admit(long runtime);
+    static native long admit(long runtime, boolean isVirtual);
+
+    /** Does what Ruby has asked to be done on its behalf. */
+    static native void runJob(long vm);
 
     static native long context(long host);
 
@@ -93,7 +103,7 @@ public final class Channel extends Wire {
 
     /** Called through JNI when an embedded runtime has ended: refuses further calls, and gives up its guests' hosts. */
     static long[] retire() {
-        isRetired = true;
+        refusal = "this Ruby runtime is closed";
         return Guests.giveUp();
     }
 
@@ -128,7 +138,12 @@ public final class Channel extends Wire {
                 lastRubyException = thrown;
             }
             begin();
-            write(thrown);
+            if (thrown == outbound) {
+                outbound = null;
+                writeWord(RETHROWN);
+            } else {
+                write(thrown);
+            }
         } catch (Throwable error) {
             begin();
             write(null);
@@ -138,8 +153,15 @@ public final class Channel extends Wire {
 
     /** Starts a call of {@code ruby}. The caller writes the arguments, then uses {@link #call}. */
     public static Channel callback(RubyObject ruby, Object standIn) {
-        if (isRetired) {
-            throw new IllegalStateException("this Ruby runtime is closed");
+        Channel channel = enter();
+        channel.writePeer(ruby, standIn);
+        return channel;
+    }
+
+    /** Starts a call of Ruby. The caller writes the receiver first. */
+    static Channel enter() {
+        if (refusal != null) {
+            throw new IllegalStateException(refusal);
         }
         Channel channel = first.thread == Thread.currentThread() ? first : current();
         if (channel == null) {
@@ -150,7 +172,6 @@ public final class Channel extends Wire {
             throw new StackOverflowError();
         }
         channel.begin();
-        channel.writePeer(ruby, standIn);
         return channel;
     }
 
@@ -162,7 +183,8 @@ public final class Channel extends Wire {
     void await(long reply) {
         end();
         if ((relay == null ? serve(reply) : relay.serve(reply)) == THROW) {
-            Channel.<RuntimeException>rethrow(word(0) == NO_HEADROOM ? new StackOverflowError() : (Throwable) value(0));
+            Channel.<RuntimeException>rethrow(
+                    word(0) == NO_HEADROOM ? new StackOverflowError() : (outbound = (Throwable) value(0)));
         }
     }
 

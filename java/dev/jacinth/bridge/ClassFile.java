@@ -7,7 +7,7 @@ import java.io.UncheckedIOException;
 import java.lang.reflect.Modifier;
 import java.util.HashMap;
 
-/** Writes class files whose methods have no branches, and so need no stack maps. */
+/** Writes class files. A method has at most one branch, before any store, so its stack map is trivial. */
 final class ClassFile {
     static final int SIPUSH = 17,
             LDC_W = 19,
@@ -19,6 +19,7 @@ final class ClassFile {
             F2D = 141,
             D2F = 144,
             LCONST_0 = 9,
+            IFNE = 154,
             IRETURN = 172,
             RETURN = 177,
             GETSTATIC = 178,
@@ -31,6 +32,7 @@ final class ClassFile {
             NEW = 187,
             ANEWARRAY = 189,
             CHECKCAST = 192;
+    private static final int SAME_FRAME_EXTENDED = 251;
     static final int VARARGS = 0x80, SYNTHETIC = 0x1000;
 
     static final class Bytes extends ByteArrayOutputStream {
@@ -56,6 +58,8 @@ final class ClassFile {
     final String name;
     private final Bytes pool = new Bytes();
     private final HashMap<String, Integer> constants = new HashMap<>();
+    private final HashMap<String, Integer> texts = new HashMap<>();
+    private final HashMap<String, Integer> members = new HashMap<>();
     private int constantCount = 1;
     private final Bytes header = new Bytes();
     private final Bytes fields = new Bytes();
@@ -113,13 +117,19 @@ final class ClassFile {
     }
 
     int text(String text) {
+        Integer known = texts.get(text);
+        if (known != null) {
+            return known;
+        }
         Bytes entry = new Bytes().u1(1);
         try {
             new DataOutputStream(entry).writeUTF(text);
         } catch (IOException tooLong) {
             throw new UncheckedIOException(tooLong);
         }
-        return constant(entry, 1);
+        pool.add(entry);
+        texts.put(text, constantCount);
+        return constantCount++;
     }
 
     int type(String internal) {
@@ -127,8 +137,14 @@ final class ClassFile {
     }
 
     private int member(int tag, String owner, String member, String descriptor) {
-        int signature = constant(new Bytes().u1(12).u2(text(member)).u2(text(descriptor)), 1);
-        return constant(new Bytes().u1(tag).u2(type(owner)).u2(signature), 1);
+        String key = owner + ' ' + member + descriptor;
+        Integer known = members.get(key);
+        if (known == null) {
+            int signature = constant(new Bytes().u1(12).u2(text(member)).u2(text(descriptor)), 1);
+            members.put(
+                    key, known = constant(new Bytes().u1(tag).u2(type(owner)).u2(signature), 1));
+        }
+        return known;
     }
 
     Bytes attribute(String title, Bytes contents) {
@@ -150,6 +166,21 @@ final class ClassFile {
     /** The body of one method. */
     final class Code {
         private final Bytes code = new Bytes();
+
+        /** Where the branch leads, or zero. */
+        private int label;
+
+        /** Unless the boolean on the stack is true, runs {@code other} and returns its result. */
+        Code otherwiseReturn(Code other, Class<?> result) {
+            other.leave(result);
+            code.u1(IFNE).u2(3 + other.code.size()).add(other.code);
+            label = code.size();
+            return this;
+        }
+
+        private void leave(Class<?> result) {
+            op(result == void.class ? RETURN : IRETURN + variant(result));
+        }
 
         Code op(int opcode) {
             code.u1(opcode);
@@ -237,7 +268,7 @@ final class ClassFile {
 
         /** Returns what is on the stack, and adds the method to the class. */
         void end(int access, String method, Class<?> result, Class<?>[] parameters, int stack, Bytes... attributes) {
-            op(result == void.class ? RETURN : IRETURN + variant(result));
+            leave(result);
             int locals = 2 + slots(parameters);
             Bytes body = new Bytes()
                     .u2(stack + locals + 4)
@@ -245,7 +276,12 @@ final class ClassFile {
                     .u4(code.size())
                     .add(code)
                     .u2(0)
-                    .u2(0);
+                    .u2(label == 0 ? 0 : 1);
+            if (label != 0) {
+                body.add(attribute(
+                        "StackMapTable",
+                        new Bytes().u2(1).u1(SAME_FRAME_EXTENDED).u2(label)));
+            }
             methodCount++;
             attributes(methods.u2(access).u2(text(method)).u2(text(descriptor(result, parameters))), attributes, 1);
             methods.add(attribute("Code", body));
@@ -262,6 +298,10 @@ final class ClassFile {
     }
 
     Class<?> define(Bytes... attributes) {
+        return Channel.LOADER.define(bytes(attributes));
+    }
+
+    byte[] bytes(Bytes... attributes) {
         Bytes source = attribute("SourceFile", new Bytes().u2(text("(generated)")));
         Bytes file = new Bytes()
                 .u4(0xCAFEBABE)
@@ -271,6 +311,6 @@ final class ClassFile {
                 .add(pool)
                 .add(header);
         attributes(file.u2(fieldCount).add(fields).u2(methodCount).add(methods), attributes, 1);
-        return Channel.LOADER.define(file.add(source).toByteArray());
+        return file.add(source).toByteArray();
     }
 }

@@ -17,7 +17,8 @@ final class Guests {
             guest.channel.close();
             Channel.dismiss(guest.host);
         }
-        long host = Channel.admit(Channel.runtime);
+        long host = Channel.admit(
+                Channel.runtime, Thread.currentThread().getClass().getName().equals("java.lang.VirtualThread"));
         if (host == 0) {
             throw new OutOfMemoryError("no room for another Ruby thread");
         }

@@ -62,6 +62,9 @@ final class Handles {
         if (--countdown <= 0 || canary.refersTo(null)) {
             lookAtHeap();
         }
+        if (DirectMemory.hasChanged()) {
+            wire.setWord(PRESSURE_WORD, Math.max(wire.word(PRESSURE_WORD), DirectMemory.pressure()));
+        }
     }
 
     /** Looks more often the faster the heap grows. */

@@ -26,6 +26,12 @@ public final class Interrupts {
         }
     }
 
+    /** The thread that serves the context at {@code vm}, or null. */
+    public static Thread thread(long vm) {
+        Channel channel = find(vm);
+        return channel == null ? null : channel.thread;
+    }
+
     private static Channel find(long vm) {
         synchronized (Channel.ATTACHED) {
             for (Channel channel : Channel.ATTACHED) {

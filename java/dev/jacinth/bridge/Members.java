@@ -127,7 +127,7 @@ final class Members {
             }
         }
         for (Class<?> nested : nested(java)) {
-            if ((nested.getModifiers() & VISIBLE) != 0) {
+            if (Modifier.isPublic(nested.getModifiers())) {
                 line(
                         lines,
                         NESTED,
@@ -159,7 +159,10 @@ final class Members {
     /** Writes every member of this kind and name that {@code java} declares or inherits. */
     static void writeSignatures(Wire wire, Class<?> java, int kind, String name) {
         ArrayList<Member> found = new ArrayList<>();
-        if (kind == CONSTRUCTOR) {
+        if (kind == CONSTRUCTOR && StandIn.class.isAssignableFrom(java)) {
+            // Those that only Ruby uses are not public, where frameworks would count them.
+            found.addAll(Arrays.asList(java.getDeclaredConstructors()));
+        } else if (kind == CONSTRUCTOR) {
             found.addAll(
                     Arrays.asList(Modifier.isAbstract(java.getModifiers()) ? new Member[0] : java.getConstructors()));
         } else if (kind == GETTER || kind == SETTER) {

@@ -23,14 +23,19 @@ final class Protocol {
     static final int SHUT_DOWN = 15;
     static final int IDENTIFY = 16;
     static final int COLLECT = 17;
-    static final int FIRST_TARGET = 18;
+    static final int EXPECT_OVERRIDES = 18;
+    static final int NAME = 19;
+    static final int RUN_JOB = 20;
+    static final int FIRST_TARGET = 21;
 
-    // Replies from Java. A callback has its member's number above the low byte.
+    // Replies from Java. Above the low byte, a callback has its member's number; a send has its result's type, and in
+    // the upper half its name.
     static final int DONE = 0;
     static final int THROWN = 1;
     static final int CALLBACK = 2;
     static final int SEND = 3;
     static final int DISMISSED = 4;
+    static final int INQUIRE = 5;
 
     // Words after those of the arguments.
     static final int LENGTH_WORD = 256;
@@ -61,6 +66,7 @@ final class Protocol {
     static final int RAISED = 10;
     static final int EXHAUSTED = 11;
     static final int RETHROWN = 12;
+    static final int FACET = 13;
 
     // How Java sees a Ruby object. From FIRST_FACET on, the number is added to that of a generated class.
     static final int AS_OBJECT = 0;

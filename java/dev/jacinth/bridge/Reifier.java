@@ -2,12 +2,15 @@ package dev.jacinth.bridge;
 
 import static dev.jacinth.bridge.ClassFile.*;
 
+import java.io.IOException;
 import java.lang.invoke.MethodType;
-import java.lang.ref.Reference;
 import java.lang.reflect.Array;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -30,11 +33,88 @@ public final class Reifier {
     public Reifier(String name, Class<?> base, Object rubyClass) {
         this.base = base;
         owner = ((StandIn) rubyClass).rubyObject();
-        file = new ClassFile(Channel.LOADER.unusedName(name), base);
+        Class<?>[] interfaces = Arrays.stream(base.getInterfaces())
+                .filter(each -> each != StandIn.class)
+                .toArray(Class<?>[]::new);
+        file = new ClassFile(Channel.LOADER.unusedName(name), base, interfaces);
+    }
+
+    /**
+     * Adds a constructor for Java's use. It runs the parent's of the same parameters, or else that of none, and then the
+     * Ruby method, unless that is null. Says whether the parent has either.
+     */
+    public boolean addConstructor(String method, Class<?>[] parameters, List<?> annotations, List<?> ofParameters)
+            throws NoSuchMethodException {
+        Class<?>[] passed = hasConstructor(parameters) ? parameters : NONE;
+        if (!hasConstructor(passed)) {
+            return false;
+        }
+        if (declared.add("<init>" + descriptor(void.class, parameters))) {
+            ClassFile.Code code = file.code()
+                    .load(0)
+                    .access(GETSTATIC, file.name, OWNER, RubyObject.class)
+                    .invoke(INVOKESTATIC, Reifier.class, "allocate", RubyObject.class, RubyObject.class)
+                    .loadAll(passed, 1)
+                    .invoke(INVOKESPECIAL, base, "<init>", void.class, StandInWriter.withRubyObject(passed))
+                    .load(0)
+                    .push(method == null ? "itself" : method);
+            pack(code, method == null ? NONE : parameters, 1)
+                    .invoke(
+                            INVOKESTATIC,
+                            Reifier.class,
+                            "initialize",
+                            void.class,
+                            StandIn.class,
+                            String.class,
+                            Object[].class)
+                    .end(
+                            Modifier.PUBLIC,
+                            "<init>",
+                            void.class,
+                            parameters,
+                            4,
+                            annotated(annotations),
+                            annotatedParameters(parameters, ofParameters));
+        }
+        return true;
+    }
+
+    /** The parameters of each constructor that the class inherits. */
+    public Object inheritedConstructors() {
+        return Support.elements(Arrays.stream(base.getConstructors())
+                .map(each -> Arrays.copyOfRange(each.getParameterTypes(), 1, each.getParameterCount()))
+                .toArray());
+    }
+
+    private boolean hasConstructor(Class<?>[] parameters) {
+        Class<?>[] wanted = StandInWriter.withRubyObject(parameters);
+        return Arrays.stream(base.getConstructors()).anyMatch(each -> Arrays.equals(each.getParameterTypes(), wanted));
+    }
+
+    /** Leaves an array of the parameters, which start at {@code slot}. */
+    private static ClassFile.Code pack(ClassFile.Code code, Class<?>[] parameters, int slot) {
+        code.push(parameters.length).typed(ANEWARRAY, internal(Object.class));
+        for (int index = 0; index < parameters.length; slot += slots(parameters[index++])) {
+            code.op(DUP).push(index).load(parameters[index], slot);
+            if (parameters[index].isPrimitive()) {
+                code.invoke(INVOKESTATIC, box(parameters[index]), "valueOf", box(parameters[index]), parameters[index]);
+            }
+            code.op(AASTORE);
+        }
+        return code;
+    }
+
+    private Bytes annotatedParameters(Class<?>[] parameters, List<?> ofParameters) throws NoSuchMethodException {
+        Bytes each = new Bytes().u1(parameters.length);
+        for (int index = 0; index < parameters.length; index++) {
+            each.add(annotations(index < ofParameters.size() ? (List<?>) ofParameters.get(index) : List.of()));
+        }
+        return file.attribute("RuntimeVisibleParameterAnnotations", each);
     }
 
     public void addMethod(
             String name,
+            String rubyName,
             boolean isStatic,
             Class<?> result,
             Class<?>[] parameters,
@@ -50,15 +130,9 @@ public final class Reifier {
         } else {
             code.load(0).invoke(INVOKEINTERFACE, StandIn.class, "rubyObject", RubyObject.class);
         }
-        code.push(Type.number(box(result))).push(name).push(parameters.length).typed(ANEWARRAY, internal(Object.class));
-        for (int index = 0, slot = isStatic ? 0 : 1; index < parameters.length; slot += slots(parameters[index++])) {
-            code.op(DUP).push(index).load(parameters[index], slot);
-            if (parameters[index].isPrimitive()) {
-                code.invoke(INVOKESTATIC, box(parameters[index]), "valueOf", box(parameters[index]), parameters[index]);
-            }
-            code.op(AASTORE);
-        }
-        code.invoke(
+        code.push(Type.number(box(result))).push(rubyName);
+        pack(code, parameters, isStatic ? 0 : 1)
+                .invoke(
                         INVOKESTATIC,
                         Reifier.class,
                         "send",
@@ -71,10 +145,6 @@ public final class Reifier {
         if (result.isPrimitive() && result != void.class) {
             code.invoke(INVOKEVIRTUAL, box(result), result.getName() + "Value", result);
         }
-        Bytes each = new Bytes().u1(parameters.length);
-        for (int index = 0; index < parameters.length; index++) {
-            each.add(annotations(index < ofParameters.size() ? (List<?>) ofParameters.get(index) : List.of()));
-        }
         code.end(
                 Modifier.PUBLIC | (isStatic ? Modifier.STATIC : 0),
                 name,
@@ -82,14 +152,14 @@ public final class Reifier {
                 parameters,
                 4,
                 annotated(annotations),
-                file.attribute("RuntimeVisibleParameterAnnotations", each));
+                annotatedParameters(parameters, ofParameters));
     }
 
     public void addField(String name, Class<?> type, List<?> annotations) throws NoSuchMethodException {
         file.field(Modifier.PUBLIC, name, type, annotated(annotations));
     }
 
-    public Class<?> define(List<?> annotations) throws ReflectiveOperationException {
+    public Class<?> define(List<?> annotations, Path dumpDirectory) throws ReflectiveOperationException, IOException {
         file.field(Modifier.PRIVATE | Modifier.STATIC | SYNTHETIC, OWNER, RubyObject.class);
         for (Constructor<?> constructor : base.getConstructors()) {
             Class<?>[] parameters = constructor.getParameterTypes();
@@ -98,27 +168,23 @@ public final class Reifier {
                     .loadAll(parameters, 1)
                     .invoke(INVOKESPECIAL, base, "<init>", void.class, parameters)
                     .end(
-                            Modifier.PUBLIC | SYNTHETIC | (constructor.isVarArgs() ? VARARGS : 0),
+                            Modifier.PROTECTED | SYNTHETIC | (constructor.isVarArgs() ? VARARGS : 0),
                             "<init>",
                             void.class,
                             parameters,
                             0);
-            if (parameters.length == 1) {
-                file.code()
-                        .load(0)
-                        .access(GETSTATIC, file.name, OWNER, RubyObject.class)
-                        .invoke(INVOKESTATIC, Reifier.class, "allocate", RubyObject.class, RubyObject.class)
-                        .invoke(INVOKESPECIAL, base, "<init>", void.class, parameters)
-                        .load(0)
-                        .invoke(INVOKESTATIC, Reifier.class, "initialize", void.class, StandIn.class)
-                        .end(Modifier.PUBLIC, "<init>", void.class, NONE, 0);
-            }
         }
         boolean isFacet = Facet.class.isAssignableFrom(base);
         if (isFacet) {
             StandInWriter.writeFactory(file);
         }
-        Class<?> reified = file.define(annotated(annotations));
+        byte[] bytes = file.bytes(annotated(annotations));
+        if (dumpDirectory != null) {
+            Path dump = dumpDirectory.resolve(file.name + ".class");
+            Files.createDirectories(dump.getParent());
+            Files.write(dump, bytes);
+        }
+        Class<?> reified = Channel.LOADER.define(bytes);
         Field field = reified.getDeclaredField(OWNER);
         field.setAccessible(true);
         field.set(null, owner);
@@ -213,13 +279,10 @@ public final class Reifier {
         return (RubyObject) rubyClass.send(Object[].class, "__allocate_for_java")[0];
     }
 
-    public static void initialize(StandIn created) {
+    public static void initialize(StandIn created, String method, Object[] arguments) {
         if (created instanceof Facet) {
             created.rubyObject().adopt(Protocol.FIRST_FACET + Type.number(created.getClass()), created);
         }
-        Channel channel = Channel.callback(created.rubyObject(), created);
-        channel.write("initialize");
-        channel.await((long) Type.number(Void.class) << 8 | Protocol.SEND);
-        Reference.reachabilityFence(created);
+        created.rubyObject().sendAs(created, Void.class, method, arguments);
     }
 }

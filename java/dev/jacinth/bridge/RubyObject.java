@@ -78,15 +78,14 @@ public final class RubyObject implements StandIn, Comparable<Object> {
 
     /** Calls a Ruby method, and converts its result to a reference type. */
     <T> T send(Class<T> result, String name, Object... arguments) {
-        Channel channel = Channel.callback(this, this);
-        channel.write(name);
-        for (Object argument : arguments) {
-            channel.write(argument);
-        }
-        channel.await((long) Type.of(result).number << 8 | SEND);
-        Reference.reachabilityFence(this);
-        Reference.reachabilityFence(arguments);
-        return result.cast(channel.value(0));
+        return sendAs(this, result, name, arguments);
+    }
+
+    /** Likewise, for an instance of a Ruby subclass that may have yet to learn of its Java half. */
+    <T> T sendAs(Object standIn, Class<T> result, String name, Object... arguments) {
+        T value = Sender.send(Channel.callback(this, standIn), result, name, arguments, 0);
+        Reference.reachabilityFence(standIn);
+        return value;
     }
 
     @Override

@@ -23,6 +23,10 @@ final class Service extends Stub {
         if (message == RELAY) {
             return Relay.forward(channel);
         }
+        if (message == RUN_JOB) {
+            VirtualThreads.runJob(channel.vm);
+            return Channel.JOB_DONE;
+        }
         if (message == RESIZE) {
             channel.resize(channel.word(LENGTH_WORD));
             return DONE;
@@ -48,10 +52,10 @@ final class Service extends Stub {
             case DESCRIBE -> readTypeAndBegin(channel).describe(channel);
             case FUNCTION -> readTypeAndBegin(channel).describeFunction(channel);
             case MEMBERS -> result(Members.list(readClass(channel)), channel);
-            case SIGNATURES -> Members.writeSignatures(
-                    channel, readClass(channel), channel.readInt(), (String) channel.read());
-            case LINK -> answerWord(
-                    channel, Target.link(channel.readInt(), channel.readInt(), (String) channel.read()));
+            case SIGNATURES ->
+                Members.writeSignatures(channel, readClass(channel), channel.readInt(), (String) channel.read());
+            case LINK ->
+                answerWord(channel, Target.link(channel.readInt(), channel.readInt(), (String) channel.read()));
             case CONVERT -> result(channel.read(), channel);
             case WRAP -> {
                 Object object = channel.read();
@@ -64,6 +68,11 @@ final class Service extends Stub {
             }
             case OVERRIDABLE -> new StandInWriter(channel).writeOverridable(channel);
             case GENERATE -> answerWord(channel, new StandInWriter(channel).generate(channel));
+            case EXPECT_OVERRIDES -> {
+                Overrides.expect(channel);
+                channel.begin();
+            }
+            case NAME -> result(Sender.name(channel.readInt()), channel);
             case IDENTIFY -> answerWord(channel, Cycles.identify(channel.readInt(), channel.readInt() != 0));
             case COLLECT -> Cycles.collect(channel, channel.readInt(), (int[]) channel.read());
             case SHUT_DOWN -> shutDown(channel.readInt() != 0);

@@ -4,20 +4,24 @@ import static dev.jacinth.bridge.ClassFile.*;
 
 import java.lang.ref.Reference;
 import java.lang.reflect.Constructor;
+import java.lang.reflect.Member;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
+import java.util.List;
 
 /**
  * Generates the Java class of Ruby objects that implement interfaces or extend a Java class. Each method that it
- * overrides calls Ruby, and has a twin that calls the inherited version, for {@code super}.
+ * overrides calls Ruby, and has a twin that calls the inherited version, for {@code super}. What Ruby does
+ * not override yet gets a synthetic method that asks {@link Overrides} which of the two to do.
  */
 final class StandInWriter {
     static final String SUPER = "super$";
-    private static final String FIELD = "ruby$object";
+    static final String FIELD = "ruby$object";
     private static final Class<?>[] NONE = {};
     private static final Class<?>[] RUBY = {RubyObject.class};
 
@@ -83,11 +87,13 @@ final class StandInWriter {
         }
     }
 
-    /** Reads the name and the methods to override, and gives the new class's number. */
+    /** Reads the name, which is empty for blocks, and the methods to override, and gives the new class's number. */
     int generate(Wire wire) throws ReflectiveOperationException {
         ArrayList<Class<?>> all = new ArrayList<>(Arrays.asList(interfaces));
         all.add(StandIn.class);
-        String name = Channel.LOADER.unusedName((String) wire.read());
+        String wanted = (String) wire.read();
+        boolean isForBlocks = wanted.isEmpty();
+        String name = Channel.LOADER.unusedName(isForBlocks ? "rubyobj.Proc" : wanted);
         int[] overridden = (int[]) wire.read();
         file = new ClassFile(name, parent, all.toArray(NONE));
         if (parent == Facet.class) {
@@ -100,14 +106,64 @@ final class StandInWriter {
         } else {
             writeSubclass();
         }
+        HashSet<Member> taken = new HashSet<>();
         for (int member : overridden) {
-            override((Method) Members.numbered(member), member);
+            taken.add(Members.numbered(member));
+            override((Method) Members.numbered(member), member, false);
+        }
+        // A block has no further methods to gain.
+        for (Method method : isForBlocks ? List.<Method>of() : inherited().values()) {
+            if (!taken.contains(method) && mayBeOverriddenLater(method)) {
+                override(method, Members.number(method), true);
+            }
         }
         Class<?> generated = file.define();
         if (parent == Facet.class) {
             makePrototype(generated);
         }
         return Type.number(generated);
+    }
+
+    /** An override would hide a library's annotations from its framework, and one of finalize would slow every object. */
+    private boolean mayBeOverriddenLater(Method method) {
+        Class<?> owner = method.getDeclaringClass();
+        return (method.getModifiers() & (Modifier.FINAL | Modifier.ABSTRACT)) == 0
+                && !method.isBridge()
+                && (owner.isInterface() || parent != Facet.class)
+                && !method.getName().equals("finalize")
+                && (owner != Object.class || Modifier.isPublic(method.getModifiers()))
+                && (owner.getClassLoader() == null || isClone(method) || !Channel.isAnnotated(method));
+    }
+
+    private boolean isClone(Method method) {
+        return parent != Facet.class
+                && method.getName().equals("clone")
+                && method.getParameterCount() == 0
+                && !method.getReturnType().isPrimitive();
+    }
+
+    private ClassFile.Code loadRubyAndSelf(ClassFile.Code code) {
+        if (parent == Facet.class) {
+            return code.load(0)
+                    .invoke(INVOKEVIRTUAL, Facet.class, "rubyObject", RubyObject.class)
+                    .load(0);
+        }
+        return code.load(0).access(GETFIELD, file.name, FIELD, RubyObject.class).load(0);
+    }
+
+    private ClassFile.Code callInherited(Method method) {
+        Class<?>[] parameters = method.getParameterTypes();
+        Class<?> result = method.getReturnType();
+        ClassFile.Code code = file.code()
+                .load(0)
+                .loadAll(parameters, 1)
+                .invoke(INVOKESPECIAL, provider(method), method.getName(), result, parameters);
+        if (isClone(method)) {
+            code.load(0)
+                    .invoke(INVOKESTATIC, Overrides.class, "separate", Object.class, Object.class, StandIn.class)
+                    .cast(result);
+        }
+        return code;
     }
 
     static void writeFactory(ClassFile file) {
@@ -119,8 +175,16 @@ final class StandInWriter {
                 .end(Modifier.PROTECTED | SYNTHETIC, "standFor", Facet.class, RUBY, 0);
     }
 
+    static Class<?>[] withRubyObject(Class<?>[] inherited) {
+        Class<?>[] parameters = Arrays.copyOf(RUBY, inherited.length + 1);
+        System.arraycopy(inherited, 0, parameters, 1, inherited.length);
+        return parameters;
+    }
+
     static void makePrototype(Class<?> facet) throws ReflectiveOperationException {
-        Type.of(facet).prototype = (Facet) facet.getConstructor(RUBY).newInstance((Object) null);
+        Constructor<?> constructor = facet.getDeclaredConstructor(RUBY);
+        constructor.setAccessible(true);
+        Type.of(facet).prototype = (Facet) constructor.newInstance((Object) null);
     }
 
     /**
@@ -135,8 +199,7 @@ final class StandInWriter {
         for (Constructor<?> constructor : parent.getDeclaredConstructors()) {
             if ((constructor.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED)) != 0) {
                 Class<?>[] inherited = constructor.getParameterTypes();
-                Class<?>[] parameters = Arrays.copyOf(RUBY, inherited.length + 1);
-                System.arraycopy(inherited, 0, parameters, 1, inherited.length);
+                Class<?>[] parameters = withRubyObject(inherited);
                 file.code()
                         .load(0)
                         .load(1)
@@ -155,17 +218,25 @@ final class StandInWriter {
         }
     }
 
-    private void override(Method method, int member) {
+    private void override(Method method, int member, boolean isTentative) {
         Class<?>[] parameters = method.getParameterTypes();
         Class<?> result = method.getReturnType();
         int channel = 1 + slots(parameters);
-        ClassFile.Code code = file.code().load(0);
-        if (parent == Facet.class) {
-            code.invoke(INVOKEVIRTUAL, Facet.class, "rubyObject", RubyObject.class);
-        } else {
-            code.access(GETFIELD, file.name, FIELD, RubyObject.class);
+        ClassFile.Code code = file.code();
+        if (isTentative) {
+            loadRubyAndSelf(code)
+                    .push(member)
+                    .invoke(
+                            INVOKESTATIC,
+                            Overrides.class,
+                            "isDue",
+                            boolean.class,
+                            RubyObject.class,
+                            Object.class,
+                            int.class)
+                    .otherwiseReturn(callInherited(method), result);
         }
-        code.load(0)
+        loadRubyAndSelf(code)
                 .invoke(INVOKESTATIC, Channel.class, "callback", Channel.class, RubyObject.class, Object.class)
                 .store(channel);
         int slot = 1;
@@ -196,14 +267,13 @@ final class StandInWriter {
         } else if (result != void.class) {
             code.load(channel).readPrimitive(result, 0);
         }
-        code.end(Modifier.PUBLIC | (method.isVarArgs() ? VARARGS : 0), method.getName(), result, parameters, 0);
+        int access = isTentative
+                ? method.getModifiers() & (Modifier.PUBLIC | Modifier.PROTECTED) | SYNTHETIC
+                : Modifier.PUBLIC;
+        code.end(access | (method.isVarArgs() ? VARARGS : 0), method.getName(), result, parameters, 0);
 
         if (!Modifier.isAbstract(method.getModifiers())) {
-            file.code()
-                    .load(0)
-                    .loadAll(parameters, 1)
-                    .invoke(INVOKESPECIAL, provider(method), method.getName(), result, parameters)
-                    .end(Modifier.PUBLIC | SYNTHETIC, SUPER + method.getName(), result, parameters, 0);
+            callInherited(method).end(Modifier.PUBLIC | SYNTHETIC, SUPER + method.getName(), result, parameters, 0);
         }
     }
 

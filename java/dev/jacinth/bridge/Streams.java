@@ -7,6 +7,7 @@ import java.io.InputStream;
 import java.io.ObjectInputStream;
 import java.io.ObjectOutputStream;
 import java.io.OutputStream;
+import java.io.Reader;
 import java.nio.ByteBuffer;
 import java.nio.channels.ByteChannel;
 import java.nio.channels.Channels;
@@ -111,12 +112,20 @@ public final class Streams {
         return new ObjectInputStream(new ByteArrayInputStream(bytes)).readObject();
     }
 
-    /** The bytes up to and including the next newline. */
-    public static byte[] line(InputStream input) throws IOException {
-        ByteArrayOutputStream line = new ByteArrayOutputStream();
-        for (int value = 0; value != '\n' && (value = input.read()) >= 0; ) {
-            line.write(value);
+    /** As many bytes as are at hand, waiting for one at least; null at the end. */
+    public static Object readSome(InputStream input) throws IOException {
+        byte[] bytes = new byte[8192];
+        int count = input.read(bytes);
+        return count < 0 ? null : Support.binary(Arrays.copyOf(bytes, count));
+    }
+
+    /** Likewise for text, which never ends inside a character. */
+    public static String readSome(Reader reader) throws IOException {
+        char[] units = new char[4097];
+        int count = reader.read(units, 0, units.length - 1);
+        if (count > 0 && Character.isHighSurrogate(units[count - 1])) {
+            count += Math.max(reader.read(units, count, 1), 0);
         }
-        return line.toByteArray();
+        return count < 0 ? null : new String(units, 0, count);
     }
 }

@@ -6,7 +6,6 @@ import java.lang.reflect.Array;
 import java.lang.reflect.InvocationTargetException;
 import java.net.URI;
 import java.net.URL;
-import java.net.URLClassLoader;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Iterator;
@@ -30,17 +29,6 @@ public final class Support {
         File file = path.startsWith("file:") ? new File(URI.create(path)) : new File(path).getAbsoluteFile();
         Channel.LOADER.addURL(file.toURI().toURL());
         return file.exists();
-    }
-
-    /** A file in this jar, or with none anywhere on the class path; null if there is no such file. */
-    public static URL resource(String jar, String name) throws IOException {
-        if (jar == null) {
-            return Channel.LOADER.getResource(name);
-        }
-        try (URLClassLoader loader =
-                new URLClassLoader(new URL[] {new File(jar).toURI().toURL()}, null)) {
-            return loader.findResource(name);
-        }
     }
 
     public static Object classPath() {
@@ -155,14 +143,24 @@ public final class Support {
         return map.remove(key instanceof Long number ? present(map.keySet(), number) : key);
     }
 
-    /** A copy of a collection or map: a clone, else one by a copy constructor, else a plain one of its kind. */
+    /** A copy of a collection or map: a clone, else one by a public constructor, else a plain one of its kind. */
     public static Object copy(Object original) throws Throwable {
         Class<?> java = original.getClass();
+        boolean isMap = original instanceof Map;
         try {
-            return original instanceof Cloneable
-                    ? java.getMethod("clone").invoke(original)
-                    : java.getConstructor(original instanceof Map ? Map.class : Collection.class)
-                            .newInstance(original);
+            if (original instanceof Cloneable) {
+                return java.getMethod("clone").invoke(original);
+            }
+            try {
+                return java.getConstructor(isMap ? Map.class : Collection.class).newInstance(original);
+            } catch (NoSuchMethodException none) {
+                Object copy = java.getConstructor().newInstance();
+                (isMap
+                                ? Map.class.getMethod("putAll", Map.class)
+                                : Collection.class.getMethod("addAll", Collection.class))
+                        .invoke(copy, original);
+                return copy;
+            }
         } catch (InvocationTargetException wrapper) {
             throw wrapper.getCause();
         } catch (ReflectiveOperationException none) {

@@ -39,6 +39,10 @@ final class Target extends Stub {
     static int link(int member, int kind, String forms) {
         Target target = new Target(Members.numbered(member), kind, forms);
         Channel.open((AccessibleObject) target.member);
+        // Reflection would parse the annotations, to learn whether the method is caller-sensitive.
+        if (target.member instanceof Method method && Channel.isAnnotated(method)) {
+            target.calls = COLD_CALLS;
+        }
         return target.number = add(target);
     }
 

@@ -1,5 +1,7 @@
 package dev.jacinth.bridge;
 
+import java.io.PrintStream;
+import java.io.PrintWriter;
 import java.util.ArrayList;
 
 /** Merges the frames of both languages in the order of the calls, without the bridge's own. */
@@ -8,6 +10,8 @@ public final class Traces {
     private static final String RUBY = "RUBY";
 
     private static final String OWN = "dev.jacinth.bridge.";
+
+    private static final int CAUSES = 16;
 
     private Traces() {}
 
@@ -48,6 +52,19 @@ public final class Traces {
         return at + 3;
     }
 
+    /** This and {@code print} take a throwable as an argument, on which way it gains its Ruby frames. */
+    public static StackTraceElement[] frames(Throwable thrown) {
+        return thrown.getStackTrace();
+    }
+
+    public static void print(Throwable thrown, PrintStream out) {
+        thrown.printStackTrace(out);
+    }
+
+    public static void print(Throwable thrown, PrintWriter out) {
+        thrown.printStackTrace(out);
+    }
+
     public static boolean isComplete(Throwable thrown) {
         StackTraceElement[] frames = thrown.getStackTrace();
         for (StackTraceElement frame : frames) {
@@ -67,7 +84,19 @@ public final class Traces {
         } catch (IllegalStateException alreadySet) {
             // Its own stands.
         }
-        thrown.setStackTrace(interleave(thrown.getStackTrace(), places, false));
+        // A cause that the same call threw has the same Ruby frames below it.
+        StackTraceElement[] own = thrown.getStackTrace();
+        Throwable each = thrown;
+        for (int depth = 0;
+                depth < CAUSES && each != null && !isComplete(each) && isFromSameCall(each, own);
+                depth++, each = each.getCause()) {
+            each.setStackTrace(interleave(each.getStackTrace(), places, false));
+        }
+    }
+
+    private static boolean isFromSameCall(Throwable thrown, StackTraceElement[] own) {
+        StackTraceElement[] frames = thrown.getStackTrace();
+        return frames[frames.length - 1].equals(own[own.length - 1]);
     }
 
     /** The frames as Ruby's {@code backtrace} spells them. */

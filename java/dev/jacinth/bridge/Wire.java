@@ -293,7 +293,11 @@ public abstract class Wire {
             write(letter.charValue());
         } else if (object instanceof StandIn standIn) {
             pinIfResult(object);
-            writePeer(standIn.rubyObject(), object);
+            if (object instanceof Facet) {
+                record(FACET, standIn.rubyObject().number, Type.number(object.getClass()));
+            } else {
+                writePeer(standIn.rubyObject(), object);
+            }
         } else if (object instanceof Bulk bulk) {
             pinIfResult(bulk.array instanceof Object[] ? bulk : null);
             writeBulk(bulk);

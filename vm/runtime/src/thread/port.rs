@@ -134,9 +134,7 @@ impl Vm {
     fn start_job(&self, job: &mut dyn FnMut()) {
         // SAFETY: only the lifetime changes; the host takes the pointer at once, and is done with it when it replies.
         self.port.job.set(Some(unsafe { std::mem::transmute::<&mut dyn FnMut(), *mut (dyn FnMut() + 'static)>(job) }));
-        let mut reply = self.cross(Port::JOB);
-        while reply != Port::JOB_DONE {
-            reply = self.cross(self.on_callback.get().expect("only a bridge sends other replies")(self, reply));
-        }
+        let reply = self.cross(Port::JOB);
+        debug_assert_eq!(reply, Port::JOB_DONE);
     }
 }
