@@ -121,3 +121,16 @@ test 'a compiled loop lets other threads run' do
   spins += 1 while flag.empty?
   assert thread.join
 end
+
+test 'a loop head that is only jumped forward to' do
+  def once_through(n)
+    if n.odd? then n += 1 else n += 2 end
+    begin
+      n += 1
+    rescue
+      begin; n += 9; rescue; retry; end
+    end
+    n
+  end
+  assert_equal [5] * 20, Array.new(20) { once_through(2) }
+end

@@ -86,8 +86,8 @@ impl Builder<'_> {
     /// The registers that the loop at `head` writes.
     fn written_in_loop(&self, head: Pc) -> Vec<Slot> {
         let (code, depth, mut written) = (&self.code().body().code, self.state.frames.len() - 1, Vec::new());
-        let end = code.iter().rposition(|instr| *instr == Instr::Jump { target: head }).unwrap_or(head as usize);
-        for instr in &code[head as usize..end] {
+        let code = &code[head as usize..];
+        for instr in &code[..code.iter().rposition(|instr| *instr == Instr::Jump { target: head }).unwrap_or(0)] {
             instr.operands(|operand| {
                 if let Operand::Write(reg) = operand {
                     written.push(Slot::Register(depth, reg.into()));
