@@ -35,6 +35,11 @@ $VERBOSE = nil
 $trail = 0
 $kept = -> { 0 }
 $ghost = Ghost.new
+$table = {}
+class Member
+  def rank(n) = n + (defined?(@ranked) ? @ranked : @ranked = 2)
+end
+$crowd = Array.new(9) { Class.new(Member).new }
 "#;
 
 const WITH_JAVA: &str = "
@@ -188,6 +193,13 @@ const EXPRESSIONS: &[&str] = &[
     "Fiber.new { Fiber.yield E }.resume",
     "\"#{E.to_i}x\" =~ /(\\d)x/ ? $1.to_i : 0",
     "[E, E].max",
+    "E.to_i.divmod(E.to_i).sum",
+    "Math.atan(E).round(3)",
+    "(list << small(E)).pop",
+    "$table.key?(E.to_i & 7) ? $table[E.to_i & 3] || 0 : ($table[E.to_i & 7] = small(E))",
+    "$crowd[E.to_i % 9].rank(E)",
+    "$crowd[E.to_i % 9].nil? ? 1 : 2",
+    "box.instance_eval { defined?(@late) } ? 3 : 4",
     "LIMIT + E",
     "box.instance_exec(E) { |N| @a + N }",
     "proc { x }.binding.local_variable_get(:y)",
@@ -222,6 +234,7 @@ const STATEMENTS: &[&str] = &[
     "N = 0\nbegin\nN += 1\nS\nraise IndexError if N < 2\nrescue IndexError\nretry if N < 2\nend",
     "Object.const_set(:LIMIT, $round) if $round == 24",
     "Box.prepend(Louder) if $round == 28",
+    "$crowd[7].class.define_method(:rank) { |n| n - 1 } if $round == 21",
     "box.extend(Louder) if $round == 22",
     "box.instance_variable_set(:@late, 1) if C",
     "list.each_with_index do |_, N|\nS\nbreak if N > 2\nend",

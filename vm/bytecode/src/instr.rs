@@ -116,6 +116,7 @@ instructions! {
     /// `site` indexes `Body::ivars`.
     GetIvar { dst: Out, site: Index },
     SetIvar { src: In, site: Index },
+    HasIvar { dst: Out, site: Index },
     /// `site` indexes `Body::globals`. Unless `quiet`, one that was never set is worth a warning.
     GetGlobal { quiet: bool, dst: Out, site: Index },
     SetGlobal { src: In, site: Index },
@@ -286,8 +287,7 @@ pub enum Service {
 
     /// `(scope, name)`
     HasConstant,
-    /// `(name)`
-    HasIvar,
+
     /// `(name)`
     HasGlobal,
     /// `(name)`

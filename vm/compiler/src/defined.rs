@@ -2,9 +2,9 @@
 
 use crate::assign::Target;
 use crate::call::list;
-use crate::emit::{Compiler, Label};
+use crate::emit::{Compiler, Label, push_index};
 use crate::scan::match_part;
-use jacinth_bytecode::{Literal, Reg, SELF, Service, Special, Test, Text, TextEncoding};
+use jacinth_bytecode::{Instr, Literal, Reg, SELF, Service, Special, Test, Text, TextEncoding};
 use ruby_prism::Node;
 
 /// The node inside any parentheses or plain `begin` around one statement; `None` where they are empty.
@@ -87,7 +87,9 @@ impl<'pr> Compiler<'_, 'pr> {
         on!(node, {
             as_instance_variable_read_node(read) => {
                 let name = self.ivar_name(read.name().as_slice());
-                self.ask(Service::HasIvar, undefined, |this| this.push_symbol(&name));
+                let site = push_index(&mut self.unit.body.ivars, name);
+                let is_set = self.fresh(|this, dst| this.emit(Instr::HasIvar { dst, site }));
+                self.branch(Test::Falsy, is_set, undefined);
                 "instance-variable"
             },
             as_class_variable_read_node(read) => {

@@ -2,8 +2,8 @@
 
 use jacinth_runtime::bytecode::Service;
 use jacinth_runtime::{
-    Args, Array, CallSite, Code, ConstantSite, Data, Global, Hash, IvarCache, Jump, JumpKind, Linkage, Lookup, Module,
-    Proc, Range, Result, Str, Symbol, Value, Vm,
+    Args, Array, CallSite, Code, ConstantSite, Data, Global, Hash, IvarCache, Jump, JumpKind, Linkage, Lookup, Method,
+    Module, Proc, Range, Result, Str, Symbol, Value, Vm,
 };
 
 use std::hash::BuildHasher;
@@ -204,6 +204,24 @@ pub extern "C" fn is_a(vm: &Vm, value: Value, module: Module) -> u64 {
 /// The key is one whose `hash` and `eql?` are built in.
 pub extern "C" fn hash_get(vm: &Vm, hash: Hash, key: Value) -> Option<Value> {
     hash.get(vm, key).unwrap_or(None)
+}
+
+/// As for [`hash_get`]. Gives zero, having done nothing, where the store might raise.
+pub extern "C" fn hash_store(vm: &Vm, hash: Hash, key: Value, value: Value) -> u64 {
+    (!hash.value().is_frozen() && !hash.is_iterating() && hash.insert(vm, key, value).is_ok()).into()
+}
+
+/// Takes and gives the bits of a float.
+pub extern "C" fn apply_real(_: &Vm, function: &fn(f64) -> f64, bits: u64) -> u64 {
+    function(f64::from_bits(bits)).to_bits()
+}
+
+pub extern "C" fn find_method(vm: &Vm, site: &CallSite, receiver: Value) -> Option<Method> {
+    site.look_up(vm, receiver.class_key())
+}
+
+pub extern "C" fn has_ivar(vm: &Vm, cache: &IvarCache, object: Value) -> Value {
+    cache.is_set(vm, object).into()
 }
 
 pub extern "C" fn strings_equal(_: &Vm, left: Str, right: Str) -> u64 {

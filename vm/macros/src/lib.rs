@@ -160,6 +160,13 @@ fn entry(owner: &Type, function: &ImplItemFn, options: Options) -> syn::Result<T
     let name = name.unwrap_or_else(|| ident.unraw().to_string());
     let placement = placement.unwrap_or_else(|| format_ident!("Public"));
     let intrinsic = intrinsic.unwrap_or_else(|| format_ident!("None"));
+    let is_f64 = |kind: &Type| head(kind) == "f64";
+    let takes_f64 = |input: &FnArg| matches!(input, FnArg::Typed(input) if is_f64(&input.ty));
+    let is_real = required == 1
+        && function.sig.inputs.len() == 1
+        && function.sig.inputs.iter().all(takes_f64)
+        && matches!(&function.sig.output, syn::ReturnType::Type(_, kind) if is_f64(kind));
+    let real = if is_real { quote!(Some(#owner::#ident)) } else { quote!(None) };
     let maximum = if rest { usize::MAX } else { required + optional };
     Ok(quote! {
         #runtime::NativeMethod {
@@ -167,6 +174,7 @@ fn entry(owner: &Type, function: &ImplItemFn, options: Options) -> syn::Result<T
             aliases: &[#(#aliases),*],
             placement: #runtime::Placement::#placement,
             intrinsic: #runtime::Intrinsic::#intrinsic,
+            real: #real,
             hidden: #hidden,
             minimum: #required,
             maximum: #maximum,

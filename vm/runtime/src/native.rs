@@ -9,6 +9,8 @@ pub struct NativeMethod {
     pub aliases: &'static [&'static str],
     pub placement: Placement,
     pub intrinsic: Intrinsic,
+    /// The body of a method that only takes a float and gives one, which compiled code calls without boxing either.
+    pub real: Option<fn(f64) -> f64>,
     /// Left out of backtraces.
     pub hidden: bool,
     pub minimum: usize,
@@ -37,6 +39,8 @@ pub enum Intrinsic {
     Unary,
     /// `Math.sqrt`
     Sqrt,
+    /// `Integer#divmod`
+    DivMod,
     /// `**` of Integer or Float.
     Power,
 
@@ -82,11 +86,16 @@ pub enum Intrinsic {
     ArrayStore,
     /// `Array#<<` and `push`
     ArrayPush,
+    ArrayPop,
     ArrayFirst,
     ArrayLast,
 
     /// `Hash#[]`
     HashAt,
+    /// `Hash#[]=`
+    HashStore,
+    /// `Hash#key?`
+    HashHasKey,
     HashSize,
     HashEmpty,
 

@@ -6,12 +6,14 @@ use crate::{
     Port, Result, Shapes, Stacks, Stats, Str, Survivors, Symbols, Thread, Tracer, Value,
 };
 use jacinth_heap::Heap;
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+
+const RECENT_EXTENSIONS: usize = 128;
 
 /// State that another crate keeps for each runtime; see [`Vm::extension`].
 pub trait Extension: Any {
@@ -75,6 +77,9 @@ pub struct Runtime {
     main: Cell<Value>,
     booted: Cell<bool>,
     extensions: RefCell<Vec<Rc<dyn Extension>>>,
+    recent_extensions: [Cell<Option<(TypeId, *const ())>>; RECENT_EXTENSIONS],
+    /// The modules that Rust code has asked for by path.
+    pub(crate) paths: RefCell<crate::FastMap<Box<str>, crate::Module>>,
     pub core_hooks: OnceCell<CoreHooks>,
     pub optimizer: OnceCell<Box<dyn Optimizer>>,
     /// How many calls, and how many iterations, make code hot.
@@ -126,6 +131,8 @@ impl Runtime {
             main: Cell::default(),
             booted: Cell::new(false),
             extensions: RefCell::default(),
+            recent_extensions: [const { Cell::new(None) }; _],
+            paths: RefCell::default(),
             core_hooks: OnceCell::new(),
             optimizer: OnceCell::new(),
             thresholds: Cell::new((u32::MAX, u32::MAX)),
@@ -216,17 +223,28 @@ impl Vm {
     }
 
     /// This runtime's one `T`, made on first use.
+    #[inline]
     pub fn extension<T: Extension + Default>(&self) -> &T {
+        let id = TypeId::of::<T>();
+        let recent =
+            &self.recent_extensions[foldhash::fast::FixedState::default().hash_one(id) as usize % RECENT_EXTENSIONS];
+        if recent.get().is_none_or(|(known, _)| known != id) {
+            recent.set(Some((id, self.find_extension::<T>().cast())));
+        }
+        // SAFETY: the slot now holds a `T`, and extensions live as long as the runtime.
+        unsafe { &*recent.get().unwrap_unchecked().1.cast() }
+    }
+
+    #[cold]
+    fn find_extension<T: Extension + Default>(&self) -> *const T {
         let find =
             |extension: &Rc<dyn Extension>| (&**extension as &dyn Any).downcast_ref::<T>().map(std::ptr::from_ref);
         let known = self.extensions.borrow().iter().find_map(find);
-        let extension = known.unwrap_or_else(|| {
+        known.unwrap_or_else(|| {
             let extension = Rc::new(T::default());
             self.extensions.borrow_mut().push(extension.clone());
             Rc::as_ptr(&extension)
-        });
-        // SAFETY: extensions live as long as the runtime.
-        unsafe { &*extension }
+        })
     }
 
     pub(crate) fn extensions(&self) -> Vec<Rc<dyn Extension>> {

@@ -174,7 +174,7 @@ impl Access {
         }
     }
 
-    #[method("[]=", alias = "store")]
+    #[method("[]=", alias = "store", intrinsic = HashStore)]
     fn store(vm: &Vm, this: Unfrozen<Hash>, key: Value, value: Value) -> Result<Value> {
         this.insert(vm, key, value).map(|()| value)
     }
@@ -220,7 +220,7 @@ impl Access {
         Array::try_collect(vm, keys.iter().map(|&key| Access::at(vm, this, key)))
     }
 
-    #[method("key?", alias = "has_key?", alias = "include?", alias = "member?")]
+    #[method("key?", alias = "has_key?", alias = "include?", alias = "member?", intrinsic = HashHasKey)]
     fn has_key(vm: &Vm, this: Hash, key: Value) -> Result<bool> {
         Ok(this.get(vm, key)?.is_some())
     }

@@ -260,7 +260,7 @@ impl Methods {
         mixed(vm, (this, "div", other), |pair| quotient(vm, pair), floats)
     }
 
-    #[method]
+    #[method(intrinsic = DivMod)]
     fn divmod(vm: &Vm, this: Integer, other: Value) -> Result<Value> {
         let integers = |pair| Ok(Array::from_slice(vm, &[quotient(vm, pair)?, modulus(vm, pair)?]).into());
         mixed(vm, (this, "divmod", other), integers, |left, right| float::divmod(vm, left, right))

@@ -49,7 +49,8 @@ pub(super) fn choose(
     };
     let start = count(vm.coerce(start)?, "level")?;
     let limit = length.map_or(Ok(usize::MAX), |length| count(length, "size"))?.saturating_add(start);
-    Ok(capture(limit).and_then(|trace| Some(trace.locations(vm).get(start..)?.to_vec())))
+    let all = capture(limit).map(|trace| trace.locations(vm));
+    Ok(all.filter(|all| start <= all.len()).map(|mut all| all.split_off(start)))
 }
 
 fn callers(vm: &Vm, start: Option<Value>, length: Option<Nilable<i64>>) -> Result<Option<Vec<Location>>> {

@@ -4,11 +4,11 @@ use super::Builder;
 use super::state::Fact;
 use crate::exit::Template;
 use crate::helpers::helper;
-use crate::ir::{Op, Rep, Val, Width};
+use crate::ir::{Cond, Op, Rep, Val, Width};
 use jacinth_runtime::bytecode::{Instr, SELF};
 use jacinth_runtime::{
-    CallSite, ClassKey, Code, CodeData, Kind, Link, Lookup, Method, MethodBody, Missing, Module, Plan, Source, Symbol,
-    Value, Visibility, Vm,
+    CallSite, ClassKey, Code, CodeData, Intrinsic, Kind, Link, Lookup, Method, MethodBody, Missing, Module, Plan,
+    Source, Symbol, Value, Visibility, Vm,
 };
 use std::mem::offset_of;
 
@@ -134,7 +134,50 @@ impl<'a> Builder<'a> {
         let is_open =
             site.cache.seen.get() & CallSite::MEGAMORPHIC != 0 || keys.len() > MAX_TARGETS || self.failures() > 1;
         keys.truncate(MAX_TARGETS);
+        if let Some((method, sharers)) = self.shared_method(site).filter(|_| is_open) {
+            keys.retain(|key| !sharers.contains(key));
+            return self.try_classes(site, call, &|this| this.try_method(site, call, method, generic), &keys, true);
+        }
         self.try_classes(site, call, generic, &keys, is_open)
+    }
+
+    /// A method that most of the site's classes have in common, and those classes, if calling it needs no class.
+    fn shared_method(&self, site: Site<'a>) -> Option<(Method, Vec<ClassKey>)> {
+        (site.lookup == Lookup::Ordinary && !self.vm.is_refined(site.cache.name())).then_some(())?;
+        let links = site.cache.links();
+        let sharers = |method| links.iter().filter(move |link| link.method == Some(method)).map(|link| link.key);
+        let method = links
+            .iter()
+            .filter_map(|link| link.method)
+            .find(|&method| sharers(method).count() * 2 >= links.len().max(3))?;
+        let needs_no_class = match method.body {
+            MethodBody::Native(native) => {
+                matches!(native.intrinsic, Intrinsic::Not | Intrinsic::IsNil | Intrinsic::Identical | Intrinsic::IsA)
+            }
+            MethodBody::Ruby(_) | MethodBody::Reader(_) | MethodBody::Writer(_) | MethodBody::Proc(_) => true,
+            _ => false,
+        };
+        let is_open = method.visibility == Visibility::Public || site.cache.shape().implicit_receiver;
+        (needs_no_class && is_open).then(|| (method, sharers(method).collect()))
+    }
+
+    /// Guards on the method that the shared table finds, and not on the receiver's class.
+    fn try_method(&mut self, site: Site<'a>, call: &Call, method: Method, generic: Generic<'_, 'a>) -> Val {
+        let (vm, name) = (self.vm, site.cache.name());
+        self.depend(name.method_assumption(vm), move |vm| !vm.is_refined(name));
+        self.roots.push(method.value());
+        let fast = |this: &mut Self| {
+            let args = [this.address(site.cache), this.tagged(call.receiver)];
+            let found = this.call_leaf(helper!(find_method), &args, Rep::Raw);
+            let is_expected = this.compare_with(Cond::Eq, found, method.value().bits());
+            this.check(is_expected, "method");
+            let link = site.cache.links().into_iter().find(|link| link.method == Some(method));
+            let outer = this.fallback.take();
+            let result = this.call_directly(site, &Call { link, ..call.clone() }, method.owner, method);
+            this.fallback = outer;
+            result
+        };
+        self.attempt(true, fast, generic)
     }
 
     /// Unless `is_open`, any other receiver leaves for the interpreter.

@@ -45,6 +45,7 @@ impl<'a> Builder<'a> {
                 return self.set_field(env, offset, value);
             }
             Instr::GetIvar { dst, site } => (dst, self.access_ivar(this, &caches.ivars[site as usize], None)),
+            Instr::HasIvar { dst, site } => (dst, self.has_ivar(this, &caches.ivars[site as usize])),
             Instr::SetIvar { src, site } => {
                 let value = self.get(src);
                 self.access_ivar(this, &caches.ivars[site as usize], Some(value));
@@ -325,10 +326,7 @@ impl<'a> Builder<'a> {
             object.fields = all.into();
             return args[0];
         }
-        let needs_frame = matches!(
-            service,
-            Service::Alias | Service::Undef | Service::HasIvar | Service::HasMethod | Service::HasSuper
-        );
+        let needs_frame = matches!(service, Service::Alias | Service::Undef | Service::HasMethod | Service::HasSuper);
         let [this, block] = [SELF, BLOCK].map(|reg| if needs_frame { self.get(reg) } else { self.value(Value::NIL) });
         let head = [self.address(service), self.value(self.code()), this, block];
         self.call_helper(helper!(serve), None, &head, Some((args, None)))

@@ -80,7 +80,12 @@ impl<'a> Builder<'a> {
             _ if is_interpolated && native.name == "to_s" && self.fact(call.receiver).kind == Some(Kind::Fixnum) => {
                 call.receiver
             }
-            (Intrinsic::None, _) => slow(self),
+            (Intrinsic::None, _) => match (&native.real, &call.args[..]) {
+                (Some(function), &[number]) => {
+                    self.attempt(self.failures() > 0, |this| Some(this.apply_real(function, number)), slow)
+                }
+                _ => slow(self),
+            },
             (Intrinsic::Arithmetic, Some(op)) => self.arithmetic(site, call, op, slow),
             (intrinsic, _) => {
                 let is_indexing = matches!(
@@ -144,6 +149,11 @@ impl<'a> Builder<'a> {
             (Intrinsic::Power, &[exponent]) if self.as_value(exponent) == Some(2.into()) => {
                 let key = self.fact(this).key.filter(|&key| key == ClassKey::FIXNUM || key == ClassKey::FLONUM)?;
                 self.operate(Operator::Mul, (this, key), (this, key))?
+            }
+            (Intrinsic::DivMod, &[divisor]) if self.fact(this).kind == Some(Kind::Fixnum) => {
+                let [left, right] = [this, divisor].map(|val| self.unboxed(val, ClassKey::FIXNUM));
+                let parts = [self.integers(Operator::Div, left, right)?, self.integers(Operator::Mod, left, right)?];
+                self.new_array(&parts)
             }
             (Intrinsic::Sqrt, &[number]) => self.square_root(number),
             _ => return None,
@@ -251,6 +261,16 @@ impl<'a> Builder<'a> {
                 self.store_element(array, index, value, word);
                 value
             }
+            (Intrinsic::ArrayPop, []) if known.is_none() => {
+                let (is_own, len, last) =
+                    (self.lacks_flags(array, Header::FROZEN | Header::SHARED), len(self), self.int(-1));
+                self.check(is_own, "frozen");
+                let index = self.checked_index(last, len);
+                let value = self.element(array, index);
+                self.emit(Op::Store(LEN, Width::Word), Rep::Nothing, &[array, index]);
+                self.wrote(LEN);
+                value
+            }
             (Intrinsic::ArrayPush, &[value]) => {
                 match self.state.object_mut(array).filter(|array| array.fields.len() < Array::MAX_INLINE) {
                     Some(object) => (object.fields.push(value), array).1,
@@ -289,6 +309,16 @@ impl<'a> Builder<'a> {
         array
     }
 
+    /// Calls a helper on a Hash and the call's arguments, if the first is a key that needs no Ruby code to hash or
+    /// compare. Gives its answer, and whether that is other than zero.
+    fn ask_hash(&mut self, function: usize, call: &Call) -> Option<(Val, Val)> {
+        let key = self.fact(call.args[0]);
+        (matches!(key.kind, Some(Kind::Fixnum | Kind::Symbol)) || key.key == Some(ClassKey::STRING)).then_some(())?;
+        let args: Vec<_> = [&call.receiver].into_iter().chain(&call.args).map(|&arg| self.tagged(arg)).collect();
+        let answer = self.call_leaf(function, &args, Rep::Tagged);
+        Some((answer, self.compare_with(Cond::Ne, answer, 0)))
+    }
+
     fn hash_intrinsic(&mut self, intrinsic: Intrinsic, call: &Call, slow: Generic<'_, 'a>) -> Option<Val> {
         let contents = self.contents(call.receiver, Template::Hash);
         let len = |this: &mut Self| match &contents {
@@ -309,11 +339,14 @@ impl<'a> Builder<'a> {
                 if let Some(pair) = contents.iter().flat_map(|items| items.chunks(2)).find(|pair| pair[0] == key) {
                     return Some(pair[1]);
                 }
-                matches!(self.fact(key).kind, Some(Kind::Fixnum | Kind::Symbol)).then_some(())?;
-                let args = [self.tagged(call.receiver), self.tagged(key)];
-                let found = self.call_leaf(helper!(hash_get), &args, Rep::Tagged);
-                let is_found = self.compare_with(Cond::Ne, found, 0);
+                let (found, is_found) = self.ask_hash(helper!(hash_get), call)?;
                 self.either(is_found, |_| found, slow)
+            }
+            (Intrinsic::HashHasKey, [_]) => self.ask_hash(helper!(hash_get), call)?.1,
+            (Intrinsic::HashStore, &[_, value]) => {
+                let (_, is_stored) = self.ask_hash(helper!(hash_store), call)?;
+                self.state.exit = None;
+                self.either(is_stored, |_| value, slow)
             }
             _ => return None,
         })

@@ -2,6 +2,7 @@
 
 use super::Builder;
 use super::calls::{Call, Generic, Site};
+use crate::helpers::helper;
 use crate::ir::{Arith, Cond, Op, Rep, Unary, Val};
 use jacinth_runtime::bytecode::Operator;
 use jacinth_runtime::{CallSite, ClassKey, Intrinsic, Kind, Method, Module, Value};
@@ -273,6 +274,14 @@ impl<'a> Builder<'a> {
         let fits = self.compare(Cond::Lt, size, limit);
         self.check(fits, "overflow");
         Some(self.emit(Op::Unary(Unary::FloatToInt), Rep::Int, &[rounded]))
+    }
+
+    pub(super) fn apply_real(&mut self, function: &'static fn(f64) -> f64, val: Val) -> Val {
+        let key = if self.fact(val).kind == Some(Kind::Fixnum) { ClassKey::FIXNUM } else { ClassKey::FLONUM };
+        let number = self.as_float(val, key, false);
+        let args = [self.address(function), self.cast(number, Rep::Raw)];
+        let bits = self.call_leaf(helper!(apply_real), &args, Rep::Raw);
+        self.cast(bits, Rep::Float)
     }
 
     pub(super) fn square_root(&mut self, val: Val) -> Val {

@@ -54,6 +54,25 @@ impl<'a> Builder<'a> {
         self.try_shapes(object, cache, stored, &accesses, !is_complete || self.failures() > 1)
     }
 
+    /// `defined?(@name)`
+    pub(super) fn has_ivar(&mut self, object: Val, cache: &IvarCache) -> Val {
+        let seen = || cache.shapes().unwrap_or_default().into_iter().map(|access| access.shape);
+        let shapes: Vec<_> = self.fact(object).shape.map_or_else(|| seen().collect(), |shape| vec![shape]);
+        self.has_ivar_in(object, cache, &shapes)
+    }
+
+    fn has_ivar_in(&mut self, object: Val, cache: &IvarCache, shapes: &[Shape]) -> Val {
+        let Some((&shape, others)) = shapes.split_first() else {
+            let args = [self.address(cache), self.tagged(object)];
+            return self.call_leaf(helper!(has_ivar), &args, Rep::Tagged);
+        };
+        let fast = |this: &mut Self| {
+            this.check_shape(object, shape, false);
+            Some(this.boolean(this.vm.ivar_access(shape, cache.name, false).slot != Slot::Absent))
+        };
+        self.attempt(true, fast, |this| this.has_ivar_in(object, cache, others))
+    }
+
     fn try_shapes(
         &mut self,
         object: Val,

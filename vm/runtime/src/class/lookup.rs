@@ -26,6 +26,13 @@ impl Lookups {
         // SAFETY: zeroes are a valid `Lookup`, whose key matches nothing.
         Lookups(unsafe { Box::new_zeroed().assume_init() })
     }
+
+    /// The place for a lookup, and its key.
+    #[inline(always)]
+    fn slot(&self, class_id: u32, name: Symbol) -> (&Cell<Lookup>, u64) {
+        let key = u64::from(class_id + 1) << 32 | u64::from(name.0);
+        (&self.0[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LOOKUPS.ilog2())) as usize], key)
+    }
 }
 
 /// A set of names that may seem to hold more than it was given.
@@ -83,20 +90,28 @@ impl Vm {
     /// For a caller that has the name's `version` at hand.
     #[inline(always)]
     pub(crate) fn find_method_at(&self, class_id: u32, name: Symbol, version: u32) -> Option<Method> {
-        let key = u64::from(class_id + 1) << 32 | u64::from(name.0);
-        let slot = &self.lookups.0[(key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - LOOKUPS.ilog2())) as usize];
+        let (slot, key) = self.lookups.slot(class_id, name);
         if slot.get().key != key || slot.get().version != version {
-            slot.set(Lookup { key, version, method: self.search(self.class_with_id(class_id)?, name) });
+            slot.set(Lookup { key, version, method: self.search(self.class_with_id(class_id)?, name, version) });
         }
         slot.get().method
     }
 
+    /// A new class mostly has its superclass's answer, which the table is likely to hold.
     #[inline(never)]
-    fn search(&self, class: Module, name: Symbol) -> Option<Method> {
+    fn search(&self, class: Module, name: Symbol, version: u32) -> Option<Method> {
         class.searched.insert(name);
-        if !class.chain_defines(name) {
-            return self.find_method(class.superclass()?, name);
+        if let Some(parent) = class.superclass().filter(|_| !class.chain_defines(name)) {
+            let (slot, key) = self.lookups.slot(parent.id, name);
+            if slot.get().key != key || slot.get().version != version {
+                slot.set(Lookup { key, version, method: self.search_ancestors(parent, name) });
+            }
+            return slot.get().method;
         }
+        self.search_ancestors(class, name)
+    }
+
+    fn search_ancestors(&self, class: Module, name: Symbol) -> Option<Method> {
         class.note_search(name);
         first_definition(self, &class.ancestors(self), name)
     }

@@ -251,12 +251,13 @@ impl Module {
         {
             return ancestors.clone();
         }
-        let ancestors: Rc<[Module]> = [
-            &self.chain.borrow()[..],
-            self.superclass.map(|parent| parent.ancestors(vm)).as_deref().unwrap_or_default(),
-        ]
-        .concat()
-        .into();
+        let ancestors: Rc<[Module]> = self
+            .lineage()
+            .fold(Vec::new(), |mut all, class| {
+                all.extend_from_slice(&class.chain.borrow());
+                all
+            })
+            .into();
         self.ancestors.replace(Some((version, ancestors.clone())));
         ancestors
     }
@@ -429,8 +430,14 @@ impl Vm {
         if path == "Primitive" {
             return self.class(Builtin::Primitive);
         }
+        if let Some(&known) = self.paths.borrow().get(path) {
+            return known;
+        }
         let step = |outer: Module, name: &str| outer.own_constant(self.intern(name))?.value.as_module();
-        path.split("::").try_fold(self.class(Builtin::Object), step).unwrap_or_else(|| panic!("{path} is not defined"))
+        let module = path.split("::").try_fold(self.class(Builtin::Object), step);
+        let module = module.unwrap_or_else(|| panic!("{path} is not defined"));
+        self.paths.borrow_mut().insert(path.into(), self.pin(module));
+        module
     }
 
     /// Defines a built-in class at a path such as `File::Stat`.
@@ -445,6 +452,7 @@ impl Vm {
     fn define_at(&self, path: &'static str, module: Module) -> Module {
         let (outer, name) = path.rsplit_once("::").unwrap_or(("Object", path));
         self.module_at(outer).define_constant(self, name.symbol(self), module);
+        self.paths.borrow_mut().insert(path.into(), module);
         self.pin(module)
     }
 }

@@ -75,7 +75,7 @@ impl Vm {
 
     /// Whether any refinement may define `name`.
     #[inline]
-    pub(crate) fn is_refined(&self, name: Symbol) -> bool {
+    pub fn is_refined(&self, name: Symbol) -> bool {
         self.has_refinements.get() && self.symbols.entry(name).is_refined.get()
     }
 

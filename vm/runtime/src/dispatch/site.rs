@@ -195,7 +195,40 @@ impl CallSite {
                 _ => {}
             }
         }
-        self.dispatch(vm, (code, this, lookup), receiver, &Args::new(values).with_block(block))
+        let raw = &Args::new(values).with_block(block);
+        if self.seen.get() & CallSite::MEGAMORPHIC != 0 && self.is_simple() && lookup == Lookup::Ordinary {
+            return self.call_widely(vm, code, this, receiver, raw);
+        }
+        self.dispatch(vm, (code, this, lookup), receiver, raw)
+    }
+
+    /// What the shared table has for the site's name, whatever its visibility, and refinements aside.
+    #[inline(always)]
+    pub fn look_up(&self, vm: &Vm, key: ClassKey) -> Option<Method> {
+        // SAFETY: assumptions live as long as the runtime.
+        vm.find_method_at(key.id(), self.name(), unsafe { &*self.assumption.get() }.version())
+    }
+
+    /// For a site that has met too many classes. The commonest kinds of method need nothing from a link.
+    #[inline(never)]
+    fn call_widely(&self, vm: &Vm, code: Code, this: Value, receiver: Value, args: &Args<'_>) -> Result<Value> {
+        if let Some(method) = self.look_up(vm, receiver.class_key())
+            && (method.visibility == Visibility::Public || self.shape().implicit_receiver)
+            && !vm.is_refined(self.name())
+        {
+            match method.payload().body {
+                MethodBody::Ruby(callee) if callee.plain_count.get() == args.len && !callee.program.is_core => {
+                    // SAFETY: there is one argument for each parameter.
+                    return unsafe { callee.entry.get()(vm, callee, receiver, args.start, args.block.into()) };
+                }
+                MethodBody::Native(native) if native.intrinsic != Intrinsic::ProcCall => {
+                    return vm.in_native_frame(method, || (native.function)(vm, receiver, args));
+                }
+                MethodBody::Reader(ref cache) if args.len == 0 => return Ok(cache.get(vm, receiver)),
+                _ => {}
+            }
+        }
+        self.dispatch(vm, (code, this, Lookup::Ordinary), receiver, args)
     }
 
     /// `raw` holds the site's registers as they are, with keywords and splats not yet made into arguments.
@@ -276,7 +309,7 @@ impl CallSite {
     #[inline(always)]
     fn share_link(&self, vm: &Vm, lookup: Lookup, key: ClassKey) -> Option<Link> {
         (lookup != Lookup::Super && self.is_current() && !vm.is_refined(self.name())).then_some(())?;
-        let method = vm.find_method_at(key.id(), self.name(), self.version.get())?;
+        let method = self.look_up(vm, key)?;
         let is_open =
             method.visibility == Visibility::Public || (self.shape().implicit_receiver && lookup == Lookup::Ordinary);
         (is_open && !matches!(method.body, MethodBody::Linked(_))).then_some(())?;

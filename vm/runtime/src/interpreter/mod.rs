@@ -322,6 +322,7 @@ fn run(vm: &Vm, frame: &InterpretedFrame, start: Pc) -> Result<Value> {
                 vm.barrier_for(env, r.get(src));
             }
             Instr::GetIvar { dst, site } => r.set(dst, caches.ivars[site as usize].get(vm, r.get(SELF))),
+            Instr::HasIvar { dst, site } => r.set(dst, caches.ivars[site as usize].is_set(vm, r.get(SELF))),
             Instr::SetIvar { src, site } => attempt!(caches.ivars[site as usize].set(vm, r.get(SELF), r.get(src))),
             Instr::GetGlobal { quiet, dst, site } => {
                 let (name, global) = &caches.globals[site as usize];

@@ -90,7 +90,7 @@ impl Vm {
                     found => found.is_some().into(),
                 }
             }
-            Service::HasIvar => self.ivar_if_set(this, name(0)?).is_some().into(),
+
             Service::HasGlobal => self.global(name(0)?).is_defined().into(),
             Service::HasClassVariable => code
                 .class_variable_scope()

@@ -15,7 +15,7 @@ impl Shape {
     pub const EMPTY_ASIDE: Shape = Shape(0);
     /// The root for kinds that spill all their variables.
     pub const EMPTY: Shape = Shape::root(0);
-    pub const MAX_INLINE: usize = 30;
+    pub const MAX_INLINE: usize = 62;
 
     /// The root for objects with `inline` slots, an even number.
     pub const fn root(inline: usize) -> Shape {
@@ -168,6 +168,10 @@ impl IvarCache {
     pub fn get(&self, vm: &Vm, object: Value) -> Value {
         let shape = object.header().map_or(Shape::EMPTY_ASIDE, Header::shape);
         vm.read_slot(object, self.access(vm, shape, false).slot).unwrap_or(Value::NIL)
+    }
+
+    pub fn is_set(&self, vm: &Vm, object: Value) -> bool {
+        self.access(vm, object.header().map_or(Shape::EMPTY_ASIDE, Header::shape), false).slot != Slot::Absent
     }
 
     #[inline(always)]

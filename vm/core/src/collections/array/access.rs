@@ -196,7 +196,7 @@ impl Access {
         *this
     }
 
-    #[method]
+    #[method(intrinsic = ArrayPop)]
     fn pop(vm: &Vm, this: Unfrozen<Array>, wanted: Option<i64>) -> Result<Value> {
         let Some(wanted) = wanted else { return Ok(this.pop().into()) };
         let kept = this.len().saturating_sub(count(vm, wanted)?);
