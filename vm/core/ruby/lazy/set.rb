@@ -19,6 +19,9 @@ class Set
 
   def __table = @table ||= {}
 
+  # Takes the keys of a Hash that Marshal has read.
+  def __adopt(table) = @table = table.transform_values { true }
+
   def __each_of(source, &block)
     return source.each_entry(&block) if source.respond_to?(:each_entry)
     raise ArgumentError, 'value must be enumerable' unless source.respond_to?(:each)

@@ -8,6 +8,7 @@ mod span;
 mod support;
 
 pub use order::{compare, interpret_order};
+pub(crate) use record::entries as record_entries;
 pub use span::span_of_range;
 
 use jacinth_runtime::{Encoding, Kind, Result, Str, Value, Vm};

@@ -60,6 +60,14 @@ impl Members {
     }
 }
 
+/// The names and places of the members of a Struct or a Data; `None` for any other object.
+pub(crate) fn entries<'a>(vm: &Vm, object: Value) -> Option<impl ExactSizeIterator<Item = (Symbol, &'a IvarCache)>> {
+    let class = (object.kind() == jacinth_runtime::Kind::Object).then(|| vm.class_of(object))?;
+    let members: &Members =
+        class.lineage().find_map(|class| vm.ivar(class, "%members").as_data::<Members>())?.payload();
+    Some(members.names.iter().copied().zip(&members.fields))
+}
+
 #[derive(Clone, Copy)]
 struct Record {
     object: Value,

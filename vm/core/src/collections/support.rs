@@ -35,6 +35,16 @@ impl Support {
     }
 
     #[method]
+    fn expect_boolean(vm: &Vm, value: Value, name: jacinth_runtime::Symbol) -> Result<bool> {
+        crate::system::expect_boolean(vm, value, &name.text(vm))
+    }
+
+    #[method]
+    fn require_ascii_compatible(vm: &Vm, text: Str) -> Result<()> {
+        crate::text::require_ascii_compatible(vm, text)
+    }
+
+    #[method]
     fn to_array(array: Array) -> Array {
         array
     }

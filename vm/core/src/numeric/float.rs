@@ -303,7 +303,7 @@ impl Methods {
     #[method]
     fn to_r(vm: &Vm, this: f64) -> Result<Value> {
         let (top, bottom) = integer::fraction(finite(vm, this)?);
-        vm.call(vm.class(Builtin::Rational), "__lowest", &[vm.big_integer(top), vm.big_integer(bottom)])
+        Ok(super::rational::create(vm, vm.big_integer(top), vm.big_integer(bottom)))
     }
 
     #[method(intrinsic = Unary)]
@@ -334,12 +334,6 @@ impl Methods {
 
 #[ruby_class("Primitive")]
 impl Primitives {
-    /// The whole number nearest to `top / bottom`; `bottom` is positive.
-    #[method(hidden)]
-    fn round_quotient(vm: &Vm, top: Integer, bottom: Integer, keywords: Keywords) -> Result<BigInt> {
-        Ok(integer::divide_rounding(&top.to_big(), &bottom.to_big(), Rounding::half(vm, keywords)?))
-    }
-
     /// How many values a walk from `first` to `last` by `step` has, allowing for rounding errors. It may be infinite.
     #[method(hidden)]
     fn float_step_count(first: f64, last: f64, step: f64) -> f64 {

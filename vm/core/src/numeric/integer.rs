@@ -127,7 +127,7 @@ fn saturate(number: Integer) -> i128 {
     number.to_i64().unwrap_or(if is_negative(number) { i64::MIN } else { i64::MAX }).into()
 }
 
-fn power(vm: &Vm, (base, exponent): (Integer, Integer)) -> Result<Value> {
+pub(super) fn power(vm: &Vm, (base, exponent): (Integer, Integer)) -> Result<Value> {
     match base {
         Small(1) => return Ok(1.into()),
         Small(-1) => return Ok(if is_odd(exponent) { -1 } else { 1 }.into()),
@@ -195,13 +195,50 @@ pub(crate) fn radix(vm: &Vm, radix: i64) -> Result<u32> {
     if (2..=36).contains(&radix) { Ok(radix as u32) } else { Err(vm.argument_error(format!("invalid radix {radix}"))) }
 }
 
-/// The binary algorithm is slow where the sizes differ much, so divisions come first.
-fn big_gcd(left: &BigInt, right: &BigInt) -> BigInt {
-    let (mut left, mut right) = (left.abs(), right.abs());
-    while !right.is_zero() && left.bits().abs_diff(right.bits()) > 64 {
-        (right, left) = (&left % &right, right);
+#[inline]
+pub(super) fn negate(vm: &Vm, number: Integer) -> Value {
+    exact(vm, (Small(0), number), i64::checked_sub, |_, number| -number)
+}
+
+/// The binary algorithm, after one division in case the sizes differ much.
+#[inline]
+pub(super) fn small_gcd(left: i64, right: i64) -> i64 {
+    let (mut small, mut large) =
+        (left.unsigned_abs().min(right.unsigned_abs()), left.unsigned_abs().max(right.unsigned_abs()));
+    if small <= 1 {
+        return if small == 0 { large as i64 } else { 1 };
     }
-    left.gcd(&right)
+    large %= small;
+    let twos = (small | large).trailing_zeros();
+    small >>= small.trailing_zeros();
+    while large != 0 {
+        large >>= large.trailing_zeros();
+        (small, large) = (small.min(large), small.abs_diff(large));
+    }
+    (small << twos) as i64
+}
+
+/// Lehmer's algorithm, which does Euclid's steps on the leading bits for as long as those decide them.
+pub(super) fn big_gcd(left: &BigInt, right: &BigInt) -> BigInt {
+    let (large, small) = if left.magnitude() >= right.magnitude() { (left, right) } else { (right, left) };
+    if small.is_zero() {
+        return large.abs();
+    }
+    let (mut large, mut small) = (small.abs(), (large % small).abs());
+    while small.bits() > 62 {
+        let lead = |number: &BigInt| (number >> (large.bits() - 62)).to_i64().unwrap_or(0);
+        let (mut x, mut y, [mut a, mut b, mut c, mut d]) = (lead(&large), lead(&small), [1i64, 0, 0, 1]);
+        while y + c > 0 && y + d > 0 && (x + a) / (y + c) == (x + b) / (y + d) {
+            let quotient = (x + a) / (y + c);
+            (a, b, c, d, x, y) = (c, d, a - quotient * c, b - quotient * d, y, x - quotient * y);
+        }
+        (large, small) =
+            if b == 0 { (small.clone(), large % small) } else { (&large * a + &small * b, large * c + small * d) };
+    }
+    match small.to_i64() {
+        Some(small @ 1..) => small_gcd((large % small).to_i64().unwrap_or(0), small).into(),
+        _ => large,
+    }
 }
 
 fn only_integer(vm: &Vm, value: Value) -> Result<Integer> {
@@ -388,7 +425,7 @@ impl Methods {
 
     #[method("-@", intrinsic = Unary)]
     fn negate(vm: &Vm, this: Integer) -> Value {
-        exact(vm, (Small(0), this), i64::checked_sub, |_, number| -number)
+        negate(vm, this)
     }
 
     #[method("~", intrinsic = Unary)]
@@ -516,13 +553,15 @@ impl Methods {
 
     #[method]
     fn gcd(vm: &Vm, this: Integer, other: Value) -> Result<Value> {
-        Ok(exact(vm, (this, only_integer(vm, other)?), |left, right| Some(left.gcd(&right)), big_gcd))
+        Ok(exact(vm, (this, only_integer(vm, other)?), |left, right| Some(small_gcd(left, right)), big_gcd))
     }
 
     #[method]
     fn lcm(vm: &Vm, this: Integer, other: Value) -> Result<Value> {
         let small = |left: i64, right: i64| left.checked_div(left.gcd(&right))?.abs().checked_mul(right.abs());
-        Ok(exact(vm, (this, only_integer(vm, other)?), small, BigInt::lcm))
+        Ok(exact(vm, (this, only_integer(vm, other)?), small, |left, right| {
+            if left.is_zero() { BigInt::ZERO } else { (left / big_gcd(left, right) * right).abs() }
+        }))
     }
 
     #[method(singleton)]

@@ -1,5 +1,6 @@
 //! Random: the Mersenne Twister, drawn from as CRuby draws, so that a seed gives the same numbers.
 
+use super::twister::Twister;
 use crate::system::os_error;
 use jacinth_runtime::{
     Allocator, Builtin, Data, Encoding, Extension, Integer, Module, Result, Str, Trace, Tracer, Unwind, Value, Vm,
@@ -7,12 +8,11 @@ use jacinth_runtime::{
 };
 use num_bigint::{BigInt, BigUint};
 use num_traits::{One, Signed};
-use rand_mt::Mt;
 use std::cell::{OnceCell, RefCell};
 
 #[derive(Clone, PartialEq)]
 struct State {
-    twister: Mt,
+    twister: Twister,
     seed: BigInt,
 }
 
@@ -48,9 +48,9 @@ fn create(vm: &Vm, class: Module, seed: BigInt) -> Data<RandomData> {
 impl State {
     fn new(seed: BigInt) -> Box<State> {
         let twister = match *seed.to_u32_digits().1 {
-            [] => Mt::new(0),
-            [word] => Mt::new(word),
-            ref words => Mt::new_with_key(words.iter().copied()),
+            [] => Twister::new(0),
+            [word] => Twister::new(word),
+            ref words => Twister::with_key(words),
         };
         Box::new(State { twister, seed })
     }
@@ -214,6 +214,36 @@ impl Methods {
     #[method]
     fn seed(vm: &Vm, this: Value) -> Result<BigInt> {
         Ok(generator(vm, this)?.payload().0.borrow().seed.clone())
+    }
+
+    #[method(private)]
+    fn state(vm: &Vm, this: Value) -> Result<BigInt> {
+        Ok(BigUint::from_slice(&generator(vm, this)?.payload().0.borrow().twister.words).into())
+    }
+
+    /// One more than the words that are left before the state turns over.
+    #[method(private)]
+    fn left(vm: &Vm, this: Value) -> Result<usize> {
+        Ok(Twister::LEN + 1 - generator(vm, this)?.payload().0.borrow().twister.next)
+    }
+
+    #[method(private)]
+    fn marshal_dump(vm: &Vm, this: Value) -> Result<jacinth_runtime::Array> {
+        let parts =
+            [vm.value(Self::state(vm, this)?), vm.value(Self::left(vm, this)?), vm.value(Self::seed(vm, this)?)];
+        Ok(jacinth_runtime::Array::from_slice(vm, &parts))
+    }
+
+    #[method(private)]
+    fn marshal_load(vm: &Vm, this: Data<RandomData>, parts: jacinth_runtime::Array) -> Result<()> {
+        let [words, left, seed] = [0, 1, 2].map(|index| parts.at(index).as_integer());
+        let (Some(words), Some(Integer::Small(left @ 1..=624)), Some(seed)) = (words, left, seed) else {
+            return Err(vm.argument_error("wrong dump data"));
+        };
+        let mut twister = Twister { words: [0; Twister::LEN], next: Twister::LEN + 1 - left as usize };
+        twister.words.iter_mut().zip(words.to_big().iter_u32_digits()).for_each(|(place, word)| *place = word);
+        this.payload().0.replace(Box::new(State { twister, seed: seed.to_big().into_owned() }));
+        Ok(())
     }
 
     #[method("rand", singleton)]

@@ -34,7 +34,6 @@ const PRESENT: [&str; 8] = [
 
 /// The constants that core Ruby defines on first use: their holder, their name, and the file under `ruby/lazy`.
 const LAZY_CONSTANTS: &[(Builtin, &str, &str)] = &[
-    (Builtin::Object, "Marshal", "marshal"),
     (Builtin::Object, "Monitor", "monitor"),
     (Builtin::Object, "MonitorMixin", "monitor"),
     (Builtin::Object, "Set", "set"),

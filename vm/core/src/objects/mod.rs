@@ -14,7 +14,6 @@ mod globals;
 mod kernel;
 mod line_editing;
 mod loading;
-mod marshal;
 mod memory;
 mod method_object;
 mod method_table;
@@ -64,7 +63,6 @@ pub(crate) fn define(vm: &Vm) {
     thread::define(vm);
     sync::define(vm);
     memory::define(vm);
-    marshal::Support::define(vm);
     refinement::define(vm);
     loading::define(vm);
     program::define(vm);

@@ -56,6 +56,9 @@ impl Primitives {
     #[method(hidden)]
     fn env_set(vm: &Vm, name: Str, value: Nilable<Str>) -> Result<()> {
         let (key, variables) = (checked(vm, name, "name")?, &vm.extension::<Environment>().0);
+        if key == "TZ" {
+            crate::time::forget_local_zone(vm);
+        }
         match value.0.map(|value| checked(vm, value, "value")).transpose()? {
             None => drop(variables.borrow_mut().shift_remove(key)),
             Some(_) if name.is_empty() || name.bytes().contains(&b'=') => {

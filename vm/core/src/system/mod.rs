@@ -1,4 +1,4 @@
-//! IO, files, processes, signals, the environment and the clock.
+//! IO, files, processes, signals and the environment.
 
 mod children;
 mod descriptor;
@@ -17,10 +17,9 @@ mod process;
 mod reading;
 mod signal;
 mod stream;
-mod strftime;
 mod string_io;
-mod time;
 
+pub use crate::time::{time_from_nanoseconds, time_to_nanoseconds};
 pub use directory::{current_directory, isolate_working_directory, resolve_path};
 pub use env::variable as environment_variable;
 use errno::errno;
@@ -29,7 +28,6 @@ use jacinth_runtime::{Result, Value, Vm};
 pub use signal::handle_signals;
 pub(crate) use signal::{exit_trap, has_traps};
 pub use stream::flush_output;
-pub use time::{time_from_nanoseconds, time_to_nanoseconds};
 
 pub(crate) fn define(vm: &Vm) {
     errno::define(vm);
@@ -49,7 +47,6 @@ pub(crate) fn define(vm: &Vm) {
     process::define(vm);
     children::define(vm);
     signal::define(vm);
-    time::define(vm);
     crate::objects::provide_feature(vm, "stringio", string_io::define);
 }
 

@@ -287,6 +287,11 @@ impl Primitives {
         Ok(Array::collect(vm, ends))
     }
 
+    #[method("io_buffered?", hidden)]
+    fn io_is_buffered(io: Io) -> bool {
+        io.stream.input.len() + io.decoded.len() > 0
+    }
+
     /// Changes where `io` leads, and nothing else about it.
     #[method(hidden)]
     fn io_redirect(vm: &Vm, io: Io, source: Io) -> Result<()> {

@@ -17,8 +17,8 @@ const LETTERS: [(u32, u8); 3] = [(MULTILINE, b'm'), (IGNORE_CASE, b'i'), (EXTEND
 
 pub struct Compiled {
     pub engine: jacinth_regexp::Regexp,
-    source: Box<[u8]>,
-    options: u32,
+    pub source: Box<[u8]>,
+    pub options: u32,
     pub encoding: Encoding,
 }
 
@@ -122,6 +122,16 @@ fn compile(vm: &Vm, source: Str, options: u32) -> Result<Rc<Compiled>> {
 impl Regexp {
     pub fn new(vm: &Vm, source: Str, options: u32) -> Result<Regexp> {
         Ok(Regexp(Data::new(vm, vm.class(Builtin::Regexp), RegexpData(compile(vm, source, options)?.into()))))
+    }
+
+    /// Initializes a Regexp that has only been allocated.
+    pub fn fill(vm: &Vm, object: Value, source: Str, options: u32) -> Result<()> {
+        let compiled = compile(vm, source, options & 0x37)?;
+        vm.coerce::<Data<RegexpData>>(object)?
+            .payload()
+            .0
+            .set(compiled)
+            .map_err(|_| vm.type_error("already initialized regexp"))
     }
 
     #[inline]
