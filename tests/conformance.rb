@@ -151,13 +151,19 @@ operands = parser.parse(ARGV, into: settings)
 abort parser.help if operands.empty? || !settings[:spec] || !settings[:mspec]
 %i[spec mspec jacinth].each { |key| settings[key] = File.realpath(settings[key]) }
 
+# These reach for hosts and addresses other than loopback.
+OUTSIDE = %w[
+  ipsocket/getaddress socket/bind socket/connect socket/getaddrinfo socket/tcp tcpserver/new tcpsocket/initialize
+  tcpsocket/new tcpsocket/open
+].map { "library/socket/#{it}_spec.rb" }
+
 files = operands.flat_map do |operand|
   found = Dir.glob([operand, "#{operand}/**/*"], base: settings[:spec]).grep(/_spec\.rb\z/)
   found.empty? ? abort("No specs at #{operand}") : found
 end
 oracle = Oracle.new(settings)
 jacinth = Implementation.new(settings[:jacinth], flags, settings)
-queue = Queue.new(files.uniq).tap(&:close)
+queue = Queue.new(files.uniq - OUTSIDE).tap(&:close)
 workers = Array.new(settings[:jobs]) do
   Thread.new { Enumerator.produce { queue.pop }.lazy.take_while(&:itself).map { score(it, oracle, jacinth) }.to_a }
 end

@@ -21,6 +21,7 @@ mod etc;
 mod ffi;
 mod gems;
 mod json;
+mod openssl;
 mod psych;
 mod ripper;
 mod socket;
@@ -48,11 +49,15 @@ const FEATURES: &[(&str, Loader)] = &[
     ("fcntl", etc::define_fcntl),
     ("ffi", ffi::define),
     ("io/console", console::define),
-    // IO has these methods from the start.
-    ("io/nonblock", |_| Ok(())),
+    ("io/nonblock", |vm| run_ruby!(vm, "nonblock")),
+    // IO has its methods from the start.
     ("io/wait", |_| Ok(())),
     ("json/ext/generator", json::define_generator),
     ("json/ext/parser", json::define_parser),
+    ("openssl", openssl::define),
+    ("openssl/digest", openssl::require_whole),
+    ("openssl/ssl", openssl::require_whole),
+    ("openssl/x509", openssl::require_whole),
     ("psych.so", psych::define),
     ("rbconfig", gems::load_rbconfig),
     ("rbconfig/sizeof", |vm| run_ruby!(vm, "sizeof")),

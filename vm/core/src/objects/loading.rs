@@ -152,7 +152,7 @@ fn expand(vm: &Vm, path: &Path) -> PathBuf {
         .ok()
         .and_then(|rest| Some(Path::new(&crate::system::environment_variable(vm, "HOME")?).join(rest)));
     let mut clean = PathBuf::new();
-    for part in in_home.or_else(|| std::path::absolute(path).ok()).as_deref().unwrap_or(path).components() {
+    for part in in_home.or_else(|| std::path::absolute(crate::system::resolve_path(vm, path)).ok()).as_deref().unwrap_or(path).components() {
         if part == Component::ParentDir {
             clean.pop();
         } else {
@@ -365,7 +365,7 @@ impl Loading {
     #[method(module_function)]
     fn load(vm: &Vm, path: Value, wrap: Option<Value>) -> Result<bool> {
         let name = as_path(path_argument(vm, path)?.bytes()).to_path_buf();
-        let is_here = name.is_file() && !bytes(&name).starts_with(b"~");
+        let is_here = crate::system::resolve_path(vm, &name).is_file() && !bytes(&name).starts_with(b"~");
         let found = match is_here && is_explicit(&name) {
             true => Some(name.clone()),
             false => LoadPath::current(vm)?.find(vm, &name, true).or_else(|| is_here.then(|| name.clone())),

@@ -1,4 +1,5 @@
 # What all sockets share: options, names, and sending and receiving.
+require 'io/nonblock'
 
 class BasicSocket
   class << self
@@ -144,7 +145,12 @@ class BasicSocket
     rescue Errno::ENOTCONN
       nil
     end
-    how == Socket::SHUT_RD ? __forbid(true, false) : __forbid(false, true)
+    return close if @closed_half && @closed_half != how
+
+    @closed_half = how
+    settings = { external_encoding:, internal_encoding:, autoclose: autoclose? }
+    __attach_descriptor(fileno, how == Socket::SHUT_RD ? 'wb' : 'rb', **settings)
+    self.sync = true
     nil
   end
 
@@ -182,7 +188,7 @@ class BasicSocket
 
   # Yields the data, the sender, the flags and the control messages. Gives nil at the end of a stream.
   def __receive(length, flags, buffer, policy, control_length = 0)
-    raise IOError, 'recv for buffered IO' if __buffered?
+    raise IOError, 'recv for buffered IO' if Primitive.io_buffered?(self)
 
     flags = Primitive.library_integer(flags || 0)
     policy = true if policy == :wait && flags.anybits?(Socket::MSG_DONTWAIT)
