@@ -152,7 +152,12 @@ fn expand(vm: &Vm, path: &Path) -> PathBuf {
         .ok()
         .and_then(|rest| Some(Path::new(&crate::system::environment_variable(vm, "HOME")?).join(rest)));
     let mut clean = PathBuf::new();
-    for part in in_home.or_else(|| std::path::absolute(crate::system::resolve_path(vm, path)).ok()).as_deref().unwrap_or(path).components() {
+    for part in in_home
+        .or_else(|| std::path::absolute(crate::system::resolve_path(vm, path)).ok())
+        .as_deref()
+        .unwrap_or(path)
+        .components()
+    {
         if part == Component::ParentDir {
             clean.pop();
         } else {

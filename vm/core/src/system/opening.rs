@@ -324,6 +324,12 @@ impl Primitives {
         Ok(Mode::new(vm, Some(mode), keywords)?.flags.unwrap_or(0))
     }
 
+    /// Lets a socket that is half closed only read, or only write.
+    #[method(hidden)]
+    fn io_restrict(io: Io, access: i64) {
+        io.flags.set(access as i32);
+    }
+
     /// Makes `io` an end of a pipe to the child `pid`, which may also be written to through `writer`.
     #[method(hidden)]
     fn io_adopt(vm: &Vm, io: Io, pid: Value, writer: Nilable<Io>) {

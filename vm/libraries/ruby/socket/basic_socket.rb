@@ -148,10 +148,7 @@ class BasicSocket
     return close if @closed_half && @closed_half != how
 
     @closed_half = how
-    settings = { external_encoding:, internal_encoding:, autoclose: autoclose? }
-    __attach_descriptor(fileno, how == Socket::SHUT_RD ? 'wb' : 'rb', **settings)
-    self.sync = true
-    nil
+    Primitive.io_restrict(self, how == Socket::SHUT_RD ? File::WRONLY : File::RDONLY)
   end
 
   # Gives the block's first true result. While it has none, `policy` says whether to `:wait`, to raise (true) or to give

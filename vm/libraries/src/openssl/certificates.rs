@@ -21,7 +21,11 @@ fn name_parts(vm: &Vm, name: &Name) -> Value {
     Array::collect(vm, parts).into()
 }
 
-fn judge(chain: &[CertificateDer<'_>], roots: &[CertificateDer<'_>], usage: KeyUsage) -> std::result::Result<(), Error> {
+fn judge(
+    chain: &[CertificateDer<'_>],
+    roots: &[CertificateDer<'_>],
+    usage: KeyUsage,
+) -> std::result::Result<(), Error> {
     let (own, others) = chain.split_first().ok_or(Error::BadDer)?;
     let anchors: Vec<_> = roots.iter().filter_map(|root| webpki::anchor_from_trusted_cert(root).ok()).collect();
     let (leaf, algorithms) = (EndEntityCert::try_from(own)?, webpki::ALL_VERIFICATION_ALGS);
@@ -40,8 +44,11 @@ impl Certificates {
         let refuse = |error: x509_cert::der::Error| vm.error_at("OpenSSL::X509::CertificateError", error.to_string());
         let body = Certificate::from_der(der.bytes()).map_err(refuse)?.tbs_certificate;
         let others = body.get::<SubjectAltName>().map_err(refuse)?.map(|(_, names)| names.0).unwrap_or_default();
-        let hosts = others.iter().filter_map(|name| if let GeneralName::DnsName(host) = name { Some(Str::new(vm, host.as_str())) } else { None });
-        let [first, last] = [body.validity.not_before, body.validity.not_after].map(|time| vm.value(time.to_unix_duration().as_secs()));
+        let hosts = others.iter().filter_map(|name| {
+            if let GeneralName::DnsName(host) = name { Some(Str::new(vm, host.as_str())) } else { None }
+        });
+        let [first, last] =
+            [body.validity.not_before, body.validity.not_after].map(|time| vm.value(time.to_unix_duration().as_secs()));
         let (version, serial) = ((body.version as i32).into(), binary(vm, body.serial_number.as_bytes()).into());
         let (subject, issuer) = (name_parts(vm, &body.subject), name_parts(vm, &body.issuer));
         Ok(Array::from_slice(vm, &[version, serial, subject, issuer, first, last, Array::collect(vm, hosts).into()]))
@@ -51,7 +58,10 @@ impl Certificates {
     #[method(hidden)]
     fn x509_names_host(der: Str, host: Str) -> bool {
         let (der, host) = (CertificateDer::from(der.bytes()), ServerName::try_from(host.bytes()));
-        EndEntityCert::try_from(&der).ok().zip(host.ok()).is_some_and(|(leaf, host)| leaf.verify_is_valid_for_subject_name(&host).is_ok())
+        EndEntityCert::try_from(&der)
+            .ok()
+            .zip(host.ok())
+            .is_some_and(|(leaf, host)| leaf.verify_is_valid_for_subject_name(&host).is_ok())
     }
 
     /// OpenSSL's code for what is wrong with a chain, or zero.

@@ -3,7 +3,9 @@
 use crate::support::binary;
 use aes::cipher::consts::U16;
 use aes::cipher::inout::InOutBuf;
-use aes::cipher::{BlockCipher, BlockDecrypt, BlockDecryptMut, BlockEncrypt, BlockEncryptMut, KeyInit, KeyIvInit, StreamCipher};
+use aes::cipher::{
+    BlockCipher, BlockDecrypt, BlockDecryptMut, BlockEncrypt, BlockEncryptMut, KeyInit, KeyIvInit, StreamCipher,
+};
 use jacinth_runtime::{Data, Result, Str, Trace, Tracer, Unwind, Vm, ruby_class};
 use ring::aead;
 use std::cell::RefCell;
@@ -80,7 +82,15 @@ impl Ciphers {
 
     /// Sealed text is followed by its tag. Opening gives nil for text that is not authentic.
     #[method(hidden)]
-    fn aead(vm: &Vm, is_aes: bool, key: Str, nonce: Str, associated: Str, text: Str, seals: bool) -> Result<Option<Str>> {
+    fn aead(
+        vm: &Vm,
+        is_aes: bool,
+        key: Str,
+        nonce: Str,
+        associated: Str,
+        text: Str,
+        seals: bool,
+    ) -> Result<Option<Str>> {
         let algorithm = match (is_aes, key.len()) {
             (true, 16) => &aead::AES_128_GCM,
             (true, _) => &aead::AES_256_GCM,

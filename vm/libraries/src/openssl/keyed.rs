@@ -81,9 +81,11 @@ impl Keyed {
         let mut key = output(vm, len)?;
         let rounds = u32::try_from(iterations).ok().filter(|&rounds| rounds > 0);
         let rounds = rounds.ok_or_else(|| refuse(vm, "PKCS5_PBKDF2_HMAC: invalid iteration count"))?;
-        let derive: fn(&[u8], &[u8], u32, &mut [u8]) -> _ = with_algorithm!(vm, algorithm, Hash => pbkdf2::pbkdf2::<Hmac<Hash>> as _)?;
+        let derive: fn(&[u8], &[u8], u32, &mut [u8]) -> _ =
+            with_algorithm!(vm, algorithm, Hash => pbkdf2::pbkdf2::<Hmac<Hash>> as _)?;
         let (password, salt) = (password.bytes().to_vec(), salt.bytes().to_vec());
-        let outcome: std::result::Result<(), hmac::digest::InvalidLength> = vm.blocking(|| derive(&password, &salt, rounds, &mut key));
+        let outcome: std::result::Result<(), hmac::digest::InvalidLength> =
+            vm.blocking(|| derive(&password, &salt, rounds, &mut key));
         outcome.map(|()| binary(vm, &key)).map_err(|_| refuse(vm, "PKCS5_PBKDF2_HMAC"))
     }
 
@@ -99,10 +101,13 @@ impl Keyed {
     #[method(hidden)]
     fn scrypt(vm: &Vm, password: Str, salt: Str, cost: i64, block: i64, lanes: i64, len: i64) -> Result<Str> {
         let mut key = output(vm, len)?;
-        let is_sound = cost > 1 && cost.count_ones() == 1 && (1..1 << 30).contains(&block) && (1..1 << 30).contains(&lanes);
+        let is_sound =
+            cost > 1 && cost.count_ones() == 1 && (1..1 << 30).contains(&block) && (1..1 << 30).contains(&lanes);
         let fits = is_sound && 128 * i128::from(block) * (i128::from(cost) + i128::from(lanes)) <= SCRYPT_MEMORY;
-        let parameters = fits.then(|| scrypt::Params::new(cost.ilog2() as u8, block as u32, lanes as u32, 32).ok()).flatten();
-        let parameters = parameters.ok_or_else(|| refuse(vm, "EVP_PBE_scrypt: invalid parameters, or over 4 GiB of memory"))?;
+        let parameters =
+            fits.then(|| scrypt::Params::new(cost.ilog2() as u8, block as u32, lanes as u32, 32).ok()).flatten();
+        let parameters =
+            parameters.ok_or_else(|| refuse(vm, "EVP_PBE_scrypt: invalid parameters, or over 4 GiB of memory"))?;
         let (password, salt) = (password.bytes().to_vec(), salt.bytes().to_vec());
         // The only failure is that of a key of no bytes, which is complete as it is.
         vm.blocking(|| _ = scrypt::scrypt(&password, &salt, &parameters, &mut key));

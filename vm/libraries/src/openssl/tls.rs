@@ -28,11 +28,21 @@ struct Possession {
 
 macro_rules! signature_checks {
     () => {
-        fn verify_tls12_signature(&self, message: &[u8], own: &CertificateDer<'_>, signed: &DigitallySignedStruct) -> Judged<HandshakeSignatureValid> {
+        fn verify_tls12_signature(
+            &self,
+            message: &[u8],
+            own: &CertificateDer<'_>,
+            signed: &DigitallySignedStruct,
+        ) -> Judged<HandshakeSignatureValid> {
             crypto::verify_tls12_signature(message, own, signed, &self.algorithms)
         }
 
-        fn verify_tls13_signature(&self, message: &[u8], own: &CertificateDer<'_>, signed: &DigitallySignedStruct) -> Judged<HandshakeSignatureValid> {
+        fn verify_tls13_signature(
+            &self,
+            message: &[u8],
+            own: &CertificateDer<'_>,
+            signed: &DigitallySignedStruct,
+        ) -> Judged<HandshakeSignatureValid> {
             crypto::verify_tls13_signature(message, own, signed, &self.algorithms)
         }
 
@@ -43,7 +53,14 @@ macro_rules! signature_checks {
 }
 
 impl ServerCertVerifier for Possession {
-    fn verify_server_cert(&self, _: &CertificateDer<'_>, _: &[CertificateDer<'_>], _: &ServerName<'_>, _: &[u8], _: UnixTime) -> Judged<ServerCertVerified> {
+    fn verify_server_cert(
+        &self,
+        _: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: &ServerName<'_>,
+        _: &[u8],
+        _: UnixTime,
+    ) -> Judged<ServerCertVerified> {
         Ok(ServerCertVerified::assertion())
     }
 
@@ -63,7 +80,12 @@ impl ClientCertVerifier for Possession {
         &[]
     }
 
-    fn verify_client_cert(&self, _: &CertificateDer<'_>, _: &[CertificateDer<'_>], _: UnixTime) -> Judged<ClientCertVerified> {
+    fn verify_client_cert(
+        &self,
+        _: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: UnixTime,
+    ) -> Judged<ClientCertVerified> {
         Ok(ClientCertVerified::assertion())
     }
 
@@ -99,6 +121,7 @@ struct Settings {
 /// Without a `host`, the connection is a server's.
 fn connect(settings: Settings, host: Option<ServerName<'static>>) -> Judged<Connection> {
     let Settings { chain, key, versions, protocols, asks_client } = settings;
+    #[expect(deprecated, reason = "the provider with post-quantum key exchange needs CMake and minutes to build")]
     let provider = Arc::new(crypto::ring::default_provider());
     let verifier = Arc::new(Possession { algorithms: provider.signature_verification_algorithms, asks_client });
     if let Some(host) = host {
@@ -126,17 +149,25 @@ impl Sessions {
         let [chain, key, versions, protocols, asks_client] =
             keywords.only(vm, ["chain", "key", "versions", "protocols", "asks_client"])?.map(Value::from);
         let versions: Array = vm.coerce(versions)?;
-        let is_wanted = |known: &&rustls::SupportedProtocolVersion| versions.as_slice().contains(&vm.value(u16::from(known.version)));
+        let is_wanted = |known: &&rustls::SupportedProtocolVersion| {
+            versions.as_slice().contains(&vm.value(u16::from(known.version)))
+        };
         let key = key.as_str().map(|der| PrivateKeyDer::try_from(der.bytes().to_vec())).transpose();
         let settings = Settings {
             chain: chain_of(vm, vm.coerce(chain)?)?,
             key: key.map_err(|reason| refuse(vm, reason))?,
             versions: rustls::ALL_VERSIONS.iter().copied().filter(is_wanted).collect(),
-            protocols: vm.coerce::<Array>(protocols)?.iter().filter_map(Value::as_str).map(|name| name.bytes().into()).collect(),
+            protocols: vm
+                .coerce::<Array>(protocols)?
+                .iter()
+                .filter_map(Value::as_str)
+                .map(|name| name.bytes().into())
+                .collect(),
             asks_client: asks_client.is_truthy(),
         };
         let host = host.as_str().map(|host| ServerName::try_from(host.text().into_owned())).transpose();
-        let mut connection = connect(settings, host.map_err(|reason| refuse(vm, reason))?).map_err(|reason| refuse(vm, reason))?;
+        let mut connection =
+            connect(settings, host.map_err(|reason| refuse(vm, reason))?).map_err(|reason| refuse(vm, reason))?;
         connection.set_buffer_limit(None);
         Ok(Data::internal(vm, Session { connection: connection.into() }))
     }
@@ -147,7 +178,10 @@ impl Sessions {
         let (mut rest, mut text, mut is_closed) = (received.bytes(), Vec::new(), false);
         while !rest.is_empty() && !is_closed {
             let mut connection = session.connection.borrow_mut();
-            let state = connection.read_tls(&mut rest).map_err(|error| Error::General(error.to_string())).and_then(|_| connection.process_new_packets());
+            let state = connection
+                .read_tls(&mut rest)
+                .map_err(|error| Error::General(error.to_string()))
+                .and_then(|_| connection.process_new_packets());
             // This ends in "would block" unless the peer has closed.
             _ = connection.reader().read_to_end(&mut text);
             drop(connection);
@@ -182,9 +216,13 @@ impl Sessions {
     #[method(hidden)]
     fn tls_facts(vm: &Vm, session: Data<Session>) -> Array {
         let connection = session.connection.borrow();
-        let chain = connection.peer_certificates().map(|chain| Array::collect(vm, chain.iter().map(|der| binary(vm, der))));
+        let chain =
+            connection.peer_certificates().map(|chain| Array::collect(vm, chain.iter().map(|der| binary(vm, der))));
         let version = vm.value(connection.protocol_version().map(u16::from));
         let suite = vm.value(connection.negotiated_cipher_suite().and_then(|suite| suite.suite().as_str()));
-        Array::from_slice(vm, &[chain.into(), version, suite, connection.alpn_protocol().map(|name| binary(vm, name)).into()])
+        Array::from_slice(
+            vm,
+            &[chain.into(), version, suite, connection.alpn_protocol().map(|name| binary(vm, name)).into()],
+        )
     }
 }

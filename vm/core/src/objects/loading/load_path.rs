@@ -85,7 +85,8 @@ fn carried(vm: &Vm, path: &Path) -> Option<&'static [u8]> {
 }
 
 pub(super) fn read(vm: &Vm, path: &Path) -> std::io::Result<Cow<'static, [u8]>> {
-    carried(vm, path).map_or_else(|| std::fs::read(crate::system::resolve_path(vm, path)).map(Cow::Owned), |text| Ok(text.into()))
+    carried(vm, path)
+        .map_or_else(|| std::fs::read(crate::system::resolve_path(vm, path)).map(Cow::Owned), |text| Ok(text.into()))
 }
 
 fn is_loadable(vm: &Vm, path: &Path) -> bool {
