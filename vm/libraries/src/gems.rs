@@ -3,7 +3,8 @@
 
 use jacinth_core::objects::{Library, provide_constant, provide_library, require};
 use jacinth_core::system::environment_variable;
-use jacinth_runtime::{Args, Builtin, Encoding, Result, Str, Value, Vm, ruby_class};
+use jacinth_runtime::{Args, Builtin, Encoding, Extension, Result, Str, Value, Vm, ruby_class};
+use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -45,16 +46,46 @@ pub fn command_folders() -> Vec<PathBuf> {
     homes.map(|home| home.join("bin")).collect()
 }
 
-fn activate(vm: &Vm, feature: &Path) -> Result<bool> {
+/// The names of the installed gems.
+#[derive(Default)]
+struct Installed(OnceCell<Vec<String>>);
+
+impl Extension for Installed {}
+
+fn installed(vm: &Vm) -> &[String] {
+    vm.extension::<Installed>().0.get_or_init(|| {
+        let folders = gem_folders(|name| environment_variable(vm, name));
+        let specifications =
+            folders.iter().flat_map(|folder| folder.join("specifications").read_dir()).flatten().flatten();
+        let name = |file: &str| {
+            let is_word = |part: &&str| !part.starts_with(|first: char| first.is_ascii_digit());
+            file.split('-').take_while(is_word).collect::<Vec<_>>().join("-")
+        };
+        specifications.map(|entry| name(&entry.file_name().to_string_lossy())).collect()
+    })
+}
+
+fn activate(vm: &Vm, feature: &Path, is_carried: bool) -> Result<bool> {
     let object = vm.class(Builtin::Object);
     let is_pending = object
         .own_constant(vm.symbol("Gem"))
         .is_some_and(|constant| constant.value.defined().is_none() && constant.loading().is_none());
-    if !is_pending || gem_folders(|name| environment_variable(vm, name)).is_empty() {
+    if !is_pending {
         return Ok(false);
     }
-    let gem = vm.call(object, "const_get", &[vm.symbol("Gem").into()])?;
-    Ok(vm.call(gem, "try_activate", &[path_text(vm, feature).into()])?.is_truthy())
+    let load = || vm.call(object, "const_get", &[vm.symbol("Gem").into()]);
+    if !is_carried {
+        let has_gems = !gem_folders(|name| environment_variable(vm, name)).is_empty();
+        return Ok(has_gems && vm.call(load()?, "try_activate", &[path_text(vm, feature).into()])?.is_truthy());
+    }
+    // An installed gem of the library's name may be a newer version of it.
+    let path = feature.with_extension("");
+    let Some(name) =
+        installed(vm).iter().find(|name| path.starts_with(name.replace('-', "/")) || path.starts_with(name))
+    else {
+        return Ok(false);
+    };
+    load().and_then(|_| vm.call(vm.main(), "gem", &[vm.value(&**name)])).map(Value::is_truthy)
 }
 
 fn explain(feature: &Path) -> Option<String> {

@@ -279,13 +279,15 @@ fn run_file(vm: &Vm, path: &Path, wrapper: Option<Module>) -> Result<()> {
     vm.run_code(code, this, &Args::new(&[]), None).map(drop)
 }
 
-/// Like [`resolve`], but the library may make a missing feature available.
+/// Like [`resolve`], but the library may bring a gem into the load path.
 fn locate(vm: &Vm, feature: &Path) -> Result<Option<(PathBuf, Source)>> {
     let library = load_path::library(vm).filter(|_| !is_explicit(feature));
     let attempt = || resolve(vm, feature, Some(Features::current(vm)));
-    match (attempt()?, library) {
-        (None, Some(library)) if (library.activate)(vm, feature)? => attempt(),
-        (found, _) => Ok(found),
+    let found = attempt()?;
+    let is_carried = matches!(&found, Some((path, Source::File)) if load_path::within_library(vm, path).is_some());
+    match library {
+        Some(library) if (found.is_none() || is_carried) && (library.activate)(vm, feature, is_carried)? => attempt(),
+        _ => Ok(found),
     }
 }
 

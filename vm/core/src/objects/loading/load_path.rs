@@ -28,8 +28,9 @@ pub struct Library {
     pub folder: fn() -> PathBuf,
     /// The text of a file in that folder.
     pub source: fn(&Path) -> Option<&'static [u8]>,
-    /// Tries to bring a missing feature into the load path, and says whether it did.
-    pub activate: fn(&Vm, &Path) -> Result<bool>,
+    /// Tries to bring a gem with a feature into the load path, and says whether it did. The flag says that the library
+    /// has the feature too.
+    pub activate: fn(&Vm, &Path, bool) -> Result<bool>,
     /// Why a feature is missing, where there is more to say.
     pub explain: fn(&Path) -> Option<String>,
 }
