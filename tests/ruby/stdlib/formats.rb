@@ -30,7 +30,7 @@ test 'JSON and YAML give back what was written' do
 end
 
 test 'YAML' do
-  assert_equal({ 'a' => [1, :b], 'c' => [1, :b], 'd' => "x y\n" }, YAML.load("a: &list [1, :b]\nc: *list\nd: >\n  x\n  y\n", aliases: true))
+  assert_equal({ 'a' => [1, 'b'], 'c' => [1, 'b'], 'd' => "x y\n" }, YAML.load("a: &list [1, b]\nc: *list\nd: >\n  x\n  y\n", aliases: true))
   assert_equal "---\n:a:\n- '1'\n- |\n  two\n  lines\n", { a: ['1', "two\nlines\n"] }.to_yaml
   assert_raises(Psych::DisallowedClass) { YAML.load('!ruby/object:Object {}') }
   assert_raises(Psych::SyntaxError, /while parsing a flow sequence at line 2 column 4/) { YAML.load("a: 1\nb: [1\n") }

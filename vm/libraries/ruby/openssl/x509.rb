@@ -128,6 +128,7 @@ module OpenSSL
       def to_der = @der.dup
       def to_pem = OpenSSL.__to_pem(@der, 'CERTIFICATE')
       alias to_s to_pem
+      def to_text = "Certificate:\n    Issuer: #{issuer}\n    Validity: #{not_before} to #{not_after}\n    Subject: #{subject}\n"
       def ==(other) = Certificate === other && @der == other.to_der
       def inspect = "#<#{self.class}: subject=#{subject.inspect}, issuer=#{issuer.inspect}, not_after=#{not_after.inspect}>"
 

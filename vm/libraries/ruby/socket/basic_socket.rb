@@ -12,7 +12,6 @@ class BasicSocket
   end
 
   alias __attach_descriptor initialize
-  undef_method :initialize
 
   def __adopt(fd)
     __attach_descriptor(fd, 'r+b')

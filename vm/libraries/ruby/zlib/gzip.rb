@@ -270,7 +270,7 @@ module Zlib
 
     def getc
       __buffer(4)
-      __decode(__take(@output.byteslice(@position, 4).force_encoding(@external)[0].bytesize)) unless eof?
+      __decode(__cut(@output.byteslice(@position, 4).force_encoding(@external)[0].bytesize)) unless eof?
     end
 
     def ungetbyte(byte) = __unread(String === byte ? byte.b[0] : (Primitive.library_integer(byte) & 255).chr)
@@ -292,7 +292,7 @@ module Zlib
       __skip_newlines if paragraph
       return if eof?
 
-      line = __take(__line_length(separator, (limit if limit&.positive?)))
+      line = __cut(__line_length(separator, (limit if limit&.positive?)))
       __skip_newlines if paragraph
       @lineno += 1
       __decode(chomp && separator ? line.chomp(separator) : line)
@@ -406,7 +406,7 @@ module Zlib
       raise LengthError, 'invalid compressed data -- length error' unless length == total_out & 0xffffffff
     end
 
-    def __take(length)
+    def __cut(length)
       @position += length
       @output.byteslice(@position - length, length)
     end
@@ -414,7 +414,7 @@ module Zlib
     def __read_bytes(length)
       return unless __buffer(length) || __ahead > 0
 
-      bytes = __take([length, __ahead].min)
+      bytes = __cut([length, __ahead].min)
       __check_footer if length.infinite?
       bytes
     end
