@@ -47,7 +47,9 @@ serve(*NAMED) do |port|
   test 'an unknown issuer is refused, unless the program says otherwise' do
     assert_raises(OpenSSL::SSL::SSLError, /unable to get local issuer/) { echo('localhost', port) }
     assert_raises(OpenSSL::SSL::SSLError, /verify failed/) { echo('localhost', port, ca_file: "#{FOLDER}/stranger.pem") }
-    assert_raises(OpenSSL::SSL::SSLError, /verify failed/) { OpenSSL::SSL::SSLSocket.open('127.0.0.1', port).connect }
+    TCPSocket.open('127.0.0.1', port) do |socket|
+      assert_raises(OpenSSL::SSL::SSLError, /verify failed/) { OpenSSL::SSL::SSLSocket.new(socket).connect }
+    end
     assert_equal 'text', echo('localhost', port, verify_mode: OpenSSL::SSL::VERIFY_NONE)
     assert_equal 'text', echo('localhost', port, verify_callback: ->(_, store) { store.current_cert == NAMED.first })
   end

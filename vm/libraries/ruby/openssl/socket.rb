@@ -7,9 +7,11 @@ module OpenSSL
     class SSLSocket
       include Buffering
 
-      # The most that is read, or taken to be written, at a time.
+      # The most that is taken to be written at a time.
       STEP = 65_536
-      private_constant :STEP
+      # A record's header ends in its length.
+      HEADER = 5
+      private_constant :STEP, :HEADER
 
       attr_accessor :hostname, :sync_close
 
@@ -22,6 +24,7 @@ module OpenSSL
         # Buffering reads this one.
         instance_variable_set(:@io, io)
         @context = context || SSLContext.new
+        @record = ''.b
         @plain = ''.b
         @outgoing = ''.b
         self.sync_close = sync_close
@@ -106,14 +109,17 @@ module OpenSSL
         end
       end
 
-      # Gives nil once more has been received.
+      # Gives nil once more has been received. Programs wait on the socket itself, so nothing past a record is read.
       def __receive(policy)
-        while Symbol === (received = @io.read_nonblock(STEP, exception: false))
+        wanted = (@record.bytesize < HEADER ? HEADER : HEADER + @record.unpack1('x3n')) - @record.bytesize
+        while Symbol === (received = @io.read_nonblock(wanted, exception: false))
           return received if __blocked(received, policy)
         end
         raise SSLError, 'unexpected eof while reading' unless received || (@established && @context.options&.anybits?(OP_IGNORE_UNEXPECTED_EOF))
 
         @ended = received.nil? || Primitive.tls_receive(@session, received, @plain)
+        @record << received if received
+        @record.clear if @record.bytesize >= HEADER && @record.bytesize == HEADER + @record.unpack1('x3n')
         nil
       end
 

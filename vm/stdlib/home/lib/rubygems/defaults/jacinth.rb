@@ -40,6 +40,8 @@ module Gem
 
   pre_install do |installer|
     spec = installer.spec
+    # Jacinth need not be on the PATH, and Bundler runs a command that starts like this without a new process.
+    installer.define_singleton_method(:shebang) { |_command| "#!#{Gem.ruby}" }
     if BUILT_IN_GEMS.include?(spec.name) || OPTIONAL_EXTENSIONS.include?(spec.name)
       installer.define_singleton_method(:build_extensions) do
         FileUtils.mkdir_p(spec.extension_dir)

@@ -30,7 +30,7 @@ page = template.def_class(Object, 'render(rows)').new
   json = JSON.generate(rows)
   yaml = YAML.dump(JSON.parse(json))
   table = rows.map { |row| row.values.flatten }
-  csv = CSV.generate { |out| table.each { |row| out << row } }
+  csv = CSV.generate { |out| table.each { |row| out << row } }.force_encoding('UTF-8')
   measure("JSON.parse #{size}") { JSON.parse(json) }
   measure("JSON.generate #{size}") { JSON.generate(rows) }
   measure("YAML.load #{size}") { YAML.load(yaml) }
