@@ -59,6 +59,8 @@ const OPTIONS: &[(&str, Takes, &str)] = &[
     ("stats", Nothing, "Print the VM's counters to standard error at exit"),
     ("profile", Attached("FILE"), "Print where the time went, and write a flame graph (jacinth-profile.svg)"),
     ("perf-map", Nothing, "Let Linux perf name compiled Ruby methods"),
+    ("jar", Value("GROUP:ARTIFACT:VERSION"), "Put a Maven library and its dependencies on the class path"),
+    ("offline", Nothing, "Use only the Maven libraries that are already on this machine"),
     ("doctor", Nothing, "Check the JVM, the class path and the standard library"),
     ("version", Nothing, "Print the version"),
     ("help", Nothing, "Print this help"),

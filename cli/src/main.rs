@@ -35,6 +35,10 @@ fn run_script(vm: &Vm, options: &Options, script: &Script) -> Result<Value> {
     vm.set_gc_verification(options.gc_verify);
     vm.set_gc_stress(options.gc_stress);
     options.max_heap.inspect(|&bytes| vm.heap.set_limit(bytes));
+    jacinth_jars::install(vm, options.jars.clone())?;
+    if name.ends_with(b"/irb") {
+        objects::require(vm, "jacinth/console".as_ref())?;
+    }
     options.libraries.iter().try_for_each(|library| objects::require(vm, library).map(drop))?;
     let shares_locals = !options.libraries.is_empty() || may_reach_toplevel_binding(text);
     let line = text[..*start].iter().filter(|&&byte| byte == b'\n').count() as i32 + 1;

@@ -31,6 +31,7 @@ pub struct Options {
     pub load_path: Vec<PathBuf>,
     pub libraries: Vec<PathBuf>,
     pub jvm_options: Vec<String>,
+    pub jars: jacinth_jars::Settings,
     pub jit: Option<Mode>,
     pub switches: Switches,
     pub frozen_strings: bool,
@@ -172,6 +173,8 @@ impl Options {
                 let limit = text(&value).parse().ok().filter(|&limit| limit >= -1);
                 self.backtrace_limit = Some(limit.ok_or("wrong limit for backtrace length")?);
             }
+            "jar" => self.jars.coordinates.push(text(&value)),
+            "offline" => self.jars.is_offline = true,
             "J" => self.jvm_options.push(text(&value)),
             "n" => self.switches.each_line = true,
             "p" => (self.switches.each_line, self.switches.print) = (true, true),

@@ -43,6 +43,7 @@ impl Script {
             std::env::set_current_dir(directory)
                 .map_err(|error| format!("Can't chdir to {}: {}", directory.display(), reason(&error)))?;
         }
+        options.jars.project = std::env::current_dir().unwrap_or_default();
         if !options.lines.is_empty() {
             return Ok(Script { name: b"-e".into(), text: options.lines.join(&b'\n'), start: 0 });
         }
@@ -50,6 +51,9 @@ impl Script {
         let read = if path == *"-" {
             std::io::stdin().read_to_end(&mut text)
         } else {
+            if !options.search_path {
+                options.jars.project.extend(path.parent());
+            }
             path = if options.search_path { search(path) } else { path };
             std::fs::File::open(&path).and_then(|mut file| file.read_to_end(&mut text))
         };

@@ -16,7 +16,7 @@ module Java
     alias to_s package_name
 
     def ===(other) = equal?(other)
-    def const_get(name, inherit = true) = name.match?(/\A[[:lower:]]/) ? method_missing(name.to_sym) : super
+    def const_get(name, _inherit = true) = name.match?(/\A[[:lower:]]/) ? method_missing(name.to_sym) : super(name, false)
 
     def const_missing(name)
       __provide_constant(name) or raise Java.__unknown_class(__qualify(name), name)
@@ -67,6 +67,9 @@ module Java
       const_set(name, found) unless const_defined?(name, false) || Object.const_defined?(name)
       found
     end
+
+    # How many of Java's objects Ruby holds, and how many of Ruby's Java may hold.
+    def handle_counts = %i[proxies peers].zip(Primitive.java_handle_counts).to_h
 
     def __package(name)
       @packages[name] ||= JavaPackage.new(name)

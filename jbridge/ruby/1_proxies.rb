@@ -37,6 +37,8 @@ module Java
         raise NameError.new("#{self} has no Java method '#{name}'", name.to_sym)
     end
 
+    def java_signatures(name) = Primitive.java_declarations(self, name.to_sym)
+
     def field_reader(*fields) = __expose(fields, :reader, '')
     def field_writer(*fields) = __expose(fields, :writer, '=')
     def field_accessor(*fields) = field_reader(*fields) + field_writer(*fields)
@@ -213,6 +215,8 @@ class JavaProxy
     Primitive.java_explain(self, name.to_sym, *arguments, &block) or
       raise NameError.new("#{self.class} has no Java method '#{name}'", name.to_sym)
   end
+
+  def java_signatures(name) = Primitive.java_declarations(self, name.to_sym)
 
   def synchronized
     result = nil

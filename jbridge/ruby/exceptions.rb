@@ -21,10 +21,7 @@ module Java
     def exception(message = (no_message = true)) = no_message ? self : self.class.new(message)
 
     def backtrace
-      lines = Java.__helper(:Traces).lines(self, Primitive.java_places(self))
-      return lines unless lines.empty? && Primitive.java_places(self).empty?
-
-      Primitive.java_note_frames(self)
+      Primitive.java_note_frames(self) if Java.__helper(:Traces).isMadeByRuby(self)
       Java.__helper(:Traces).lines(self, Primitive.java_places(self))
     end
 

@@ -104,6 +104,35 @@ impl Java<'_> {
 
     #[inline(always)]
     fn run_callback(self, reply: u64) -> Result<()> {
+        let mut plain = [Value::NIL; 4];
+        match self.read_plain(&mut plain) {
+            Some(count) => self.call_back(reply, &plain[..count]),
+            None => self.run_any_callback(reply),
+        }
+    }
+
+    /// Reads the receiver and the arguments if they are a few Ruby objects and numbers, as most are. Gives their count.
+    #[inline(always)]
+    fn read_plain(self, values: &mut [Value; 4]) -> Option<usize> {
+        let reader = self.reader();
+        let (records, []) = reader.peek().as_chunks::<2>() else { return None };
+        if records.len() > values.len() || self.bridge().cycles.is_collecting() {
+            return None;
+        }
+        for (value, &[header, word]) in values.iter_mut().zip(records) {
+            *value = if header == u64::from(b'J') {
+                self.vm.integer(word as i64)
+            } else if header & 0xffff_ffff == PEER && word == 0 {
+                self.bridge().peers.get(header >> 32)
+            } else {
+                return None;
+            };
+        }
+        Some(records.len())
+    }
+
+    #[inline(never)]
+    fn run_any_callback(self, reply: u64) -> Result<()> {
         let (vm, mut reader) = (self.vm, self.reader());
         let (mut few, mut count) = ([Value::NIL; 8], 0);
         while count < few.len() && !reader.is_empty() {
@@ -114,7 +143,12 @@ impl Java<'_> {
         while let Some(many) = many.filter(|_| !reader.is_empty()) {
             many.push(vm, self.read(&mut reader)?);
         }
-        let values = many.map_or(&few[..count], Array::as_slice);
+        self.call_back(reply, many.map_or(&few[..count], Array::as_slice))
+    }
+
+    #[inline(always)]
+    fn call_back(self, reply: u64, values: &[Value]) -> Result<()> {
+        let vm = self.vm;
         self.tidy()?;
         if reply & 0xff == SEND {
             return self.run_send(
@@ -134,12 +168,20 @@ impl Java<'_> {
             return self.overrides(receiver, slot).map(|answer| self.word(0).set(answer.into()));
         }
         let result = match receiver.as_proc() {
-            Some(block) if slot.flags & ABSTRACT != 0 && receiver.is_exactly(Builtin::Proc) => {
-                vm.invoke_block(block, args)?
-            }
+            Some(block) if slot.flags & ABSTRACT != 0 && receiver.is_exactly(Builtin::Proc) => match block.code() {
+                Some(code) => vm.run_code(code, block.this(), args, Some(block))?,
+                None => vm.invoke_block(block, args)?,
+            },
             _ => self.dispatch(slot, receiver, args)?,
         };
-        self.store_result(result, &slot.result)
+        let word = match result.as_fixnum() {
+            _ if slot.result.sort == Sort::Void => return Ok(()),
+            _ if slot.flags & BOOLEAN != 0 => result.is_truthy().into(),
+            Some(number) if slot.integers.0 <= number && number <= slot.integers.1 => number as u64,
+            _ => return self.store_result(result, &slot.result),
+        };
+        self.word(0).set(word);
+        Ok(())
     }
 
     /// A call by name, which the views of Ruby objects make.

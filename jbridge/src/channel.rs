@@ -173,6 +173,13 @@ impl Reader {
         self.take(1)[0]
     }
 
+    /// The words that are left, until the next crossing.
+    #[inline(always)]
+    pub fn peek(&self) -> &[u64] {
+        // SAFETY: as in `take`.
+        unsafe { &*self.rest }
+    }
+
     /// `T` is a primitive number.
     #[inline]
     pub fn slice<T: Copy>(&mut self, count: usize) -> &[T] {

@@ -75,6 +75,11 @@ impl Cycles {
         self.has_outgrown.get()
     }
 
+    #[inline(always)]
+    pub fn is_collecting(&self) -> bool {
+        self.collector.get() != 0
+    }
+
     pub fn has_outgrown(&self) -> bool {
         self.has_outgrown.get()
     }
@@ -146,7 +151,7 @@ impl Java<'_> {
     /// Call this before using an object that Java has kept for Ruby. It leaves the words and the buffer alone.
     #[inline(always)]
     pub fn await_collection(self) {
-        if self.bridge().cycles.collector.get() != 0 {
+        if self.bridge().cycles.is_collecting() {
             self.await_collector();
         }
     }

@@ -9,7 +9,7 @@ use crate::link::is_java;
 use crate::naming::{self, Claim};
 use crate::overload::Category;
 use crate::protocol::*;
-use crate::types::Type;
+use crate::types::{Primitive, Type};
 use jacinth_runtime::{Array, Builtin, FastMap, Method, Module, Result, Survivors, Symbol, Value, Vm};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -20,6 +20,8 @@ pub struct Slot {
     pub flags: u64,
     arity: usize,
     pub result: Rc<Type>,
+    /// The bounds of the Integers that are its result as they stand; the wrong way round if there are none.
+    pub integers: (i64, i64),
     /// The Java name, its spellings, then its bean forms.
     pub names: Vec<Symbol>,
     spellings: usize,
@@ -126,7 +128,10 @@ impl Java<'_> {
             let rename =
                 |alias: &str| if naming::is_reserved(alias, false) { format!("{alias}__method") } else { alias.into() };
             let names = names.iter().map(|(alias, _)| self.vm.intern(&rename(alias))).collect();
-            let slot = Rc::new(Slot { member, flags, arity, result, names, spellings, approved: Cell::new(0) });
+            let range = result.sort.primitive().filter(|_| !result.is_reference()).and_then(Primitive::range);
+            let integers = range.map_or((1, 0), |range| range.into_inner());
+            let slot =
+                Rc::new(Slot { member, flags, arity, result, integers, names, spellings, approved: Cell::new(0) });
             let mut slots = implementations.slots.borrow_mut();
             let length = slots.len().max(member as usize + 1);
             slots.resize(length, None);

@@ -36,9 +36,10 @@ pub use jvm::{Retired, embed, find_jvm, options_for};
 use channel::{Channel, Java};
 use jacinth_core::objects;
 use jacinth_runtime::{
-    Builtin, Constant, Extension, MethodBody, Module, Result, Str, Survivors, Tracer, Value, Visibility, Vm,
+    Builtin, CompileOptions, Constant, Extension, MethodBody, Module, Result, Str, Survivors, Tracer, Value,
+    Visibility, Vm,
 };
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -48,10 +49,13 @@ static PROGRAMS: &[&[u8]] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 /// Those that load the bridge when they are read.
 const CONSTANTS: [&str; 6] = ["Java", "NativeException", "JavaProxy", "ConcreteJavaProxy", "JavaUtilities", "ENV_JAVA"];
 
+type Hook = fn(&Vm) -> Result<()>;
+
 /// What a runtime knows of Java.
 #[derive(Default)]
 struct Bridge {
     jvm_options: RefCell<Vec<String>>,
+    after_loading: Cell<Option<Hook>>,
     java_half: Arc<jvm::JavaHalf>,
     channels: RefCell<Vec<Rc<Channel>>>,
     reflection: reflect::Reflection,
@@ -90,7 +94,18 @@ fn load(vm: &Vm) -> Result<()> {
     primitives::define(vm);
     PROGRAMS.iter().try_for_each(|stored| vm.run_stored(stored).map(drop))?;
     // From here on, `class Java::Name` reopens something of Java's.
-    vm.module_at("Java").singleton(vm).alias_method(vm, vm.symbol("__provide_constant"), vm.symbol("const_missing"))
+    vm.module_at("Java").singleton(vm).alias_method(vm, vm.symbol("__provide_constant"), vm.symbol("const_missing"))?;
+    vm.extension::<Bridge>().after_loading.take().map_or(Ok(()), |hook| hook(vm))
+}
+
+/// Has `hook` run when a script first turns to Java.
+pub fn after_loading(vm: &Vm, hook: Hook) {
+    vm.extension::<Bridge>().after_loading.set(Some(hook));
+}
+
+fn load_console(vm: &Vm) -> Result<()> {
+    let options = CompileOptions { path: b"<internal:console>", core: true, ..CompileOptions::default() };
+    vm.run_source(include_bytes!("../console.rb"), &options).map(drop)
 }
 
 fn require_java(vm: &Vm) -> Result<()> {
@@ -130,6 +145,7 @@ fn load_resource(vm: &Vm, feature: &Path, is_require: bool) -> Result<Option<boo
 pub fn install(vm: &Vm, jvm_options: Vec<String>) {
     vm.extension::<Bridge>().jvm_options.replace(jvm_options);
     objects::provide_feature(vm, "java", load);
+    objects::provide_feature(vm, "jacinth/console", load_console);
     for feature in ["jruby", "jruby/core_ext", "jruby/synchronized"] {
         objects::provide_feature(vm, feature, require_java);
     }

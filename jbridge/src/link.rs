@@ -114,6 +114,17 @@ impl Overloads {
         format!("{} for ({})", self.title(), argument_names(vm, args).join(", "))
     }
 
+    /// Each member, as Java would declare it.
+    pub fn declarations(&self) -> impl Iterator<Item = String> {
+        self.signatures.iter().map(|signature| match self.kind {
+            CONSTRUCTOR => signature.display(),
+            _ => {
+                let modifier = if signature.flags & STATIC == 0 { "" } else { "static " };
+                format!("{modifier}{} {}", signature.result.display(), signature.display())
+            }
+        })
+    }
+
     /// Which member a call would take, and why the others lose.
     pub fn explain(&self, java: Java<'_>, args: &Args<'_>) -> Result<String> {
         let kinds = self.kinds(java, args)?;

@@ -31,6 +31,13 @@ fn class_object(java: Java<'_>, class: Option<Rc<Type>>) -> Result<Value> {
     })
 }
 
+fn members(java: Java<'_>, receiver: Value, name: Symbol) -> Result<Option<Overloads>> {
+    Ok(match receiver.as_module().filter(|_| name == java.vm.symbol("new")) {
+        Some(mirror) => Some(java.constructors(&type_of(java.vm, mirror)?)?),
+        None => java.overloads(receiver, name, None)?.map(|(_, overloads)| overloads),
+    })
+}
+
 #[ruby_class("Primitive")]
 impl Natives {
     /// The mirror of the class with this binary name, or nil.
@@ -243,11 +250,24 @@ impl Natives {
     #[method]
     fn java_explain(vm: &Vm, receiver: Value, name: Symbol, args: &Args<'_>) -> Result<Option<String>> {
         let java = Java::of(vm)?;
-        let overloads = match receiver.as_module().filter(|_| name == vm.symbol("new")) {
-            Some(mirror) => Some(java.constructors(&type_of(vm, mirror)?)?),
-            None => java.overloads(receiver, name, None)?.map(|(_, overloads)| overloads),
-        };
-        overloads.map(|overloads| overloads.explain(java, args)).transpose()
+        members(java, receiver, name)?.map(|overloads| overloads.explain(java, args)).transpose()
+    }
+
+    #[method]
+    fn java_declarations(vm: &Vm, receiver: Value, name: Symbol) -> Result<Array> {
+        let java = Java::of(vm)?;
+        let mut found = Vec::from_iter(members(java, receiver, name)?);
+        if let Some(mirror) = receiver.as_module() {
+            let class = type_of(vm, mirror)?;
+            if let Some(meaning) = java.bridge().mirrors.meaning(&class, name, false) {
+                found.push(Overloads::new(
+                    &class,
+                    meaning.kind,
+                    java.signatures(&class, meaning.kind, &meaning.java_name)?,
+                ));
+            }
+        }
+        Ok(Array::collect(vm, found.iter().flat_map(Overloads::declarations).map(|line| vm.value(line))))
     }
 
     #[method]
@@ -314,6 +334,12 @@ impl Natives {
     #[method]
     fn java_run_source(vm: &Vm, source: Str, path: Str) -> Result<Value> {
         vm.run_source(source.bytes(), &jacinth_runtime::CompileOptions { path: path.bytes(), ..<_>::default() })
+    }
+
+    #[method]
+    fn java_handle_counts(vm: &Vm) -> Array {
+        let bridge = vm.extension::<Bridge>();
+        Array::collect(vm, [bridge.proxies.all().len(), bridge.peers.objects().len()].map(|count| vm.value(count)))
     }
 
     /// How often any thread has crossed.

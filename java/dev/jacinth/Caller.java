@@ -1,6 +1,7 @@
 package dev.jacinth;
 
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Predicate;
 
 /**
  * A thread that uses a runtime, as that runtime's main thread watches it.
@@ -58,13 +59,13 @@ final class Caller {
     }
 
     /** Says whether the watcher is to cancel the call, and then to use {@link #noteCancelled}. */
-    boolean claimIfDue(long now, long timeout) {
+    boolean claimIfDue(long now, long timeout, Predicate<Thread> isInterruptedByHost) {
         long current = state.get();
         if (current != seen) {
             seen = current;
             seenSince = now;
         }
-        boolean isInterrupted = thread.isInterrupted();
+        boolean isInterrupted = current != IDLE && thread.isInterrupted() && isInterruptedByHost.test(thread);
         boolean isDue = current == CANCELLED ? now - seenSince > GRACE : isInterrupted || now - seenSince > timeout;
         if (current == IDLE || !isDue || peer == null || !state.compareAndSet(current, CANCELLING)) {
             return false;

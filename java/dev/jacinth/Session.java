@@ -12,6 +12,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 
 /**
@@ -130,13 +131,14 @@ final class Session extends Thread implements Supplier<Object>, BiConsumer<Funct
     }
 
     /** Polls only while there are calls. No hook would do: each use of a channel replaces the thread's. */
+    @SuppressWarnings("unchecked")
     private Caller watch() {
         while (true) {
             boolean wasClosed = isClosed;
             boolean isAnyBusy = false;
             for (var all = callers.iterator(); all.hasNext(); ) {
                 Caller caller = all.next();
-                if (caller.claimIfDue(System.nanoTime(), timeout)) {
+                if (caller.claimIfDue(System.nanoTime(), timeout, (Predicate<Thread>) sender)) {
                     return caller;
                 }
                 isAnyBusy |= caller.isBusy();

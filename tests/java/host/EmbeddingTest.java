@@ -205,7 +205,12 @@ class EmbeddingTest {
     void aTrapLeavesSignalsToTheHost() throws Exception {
         try (Ruby ruby = Ruby.create()) {
             String handled = "File.read('/proc/self/status')[/^SigCgt.*/]";
-            assertEquals(ruby.eval(handled), ruby.eval("trap('USR1') { }; " + handled));
+            Object before = ruby.eval(handled);
+            assertEquals(
+                    "ArgumentError",
+                    assertThrows(RubyError.class, () -> ruby.eval("trap('USR1') { }"))
+                            .rubyClass());
+            assertEquals(before, ruby.eval(handled));
         }
     }
 

@@ -109,6 +109,10 @@ public final class Channel extends Wire {
 
     void close() {
         handles.close();
+        abandonRelays();
+    }
+
+    void abandonRelays() {
         for (Relay each : relays) {
             if (each != null) {
                 each.abandon();

@@ -33,7 +33,12 @@ final class Guests {
     static long[] giveUp() {
         synchronized (ALL) {
             nextReview = Integer.MAX_VALUE;
-            return ALL.stream().mapToLong(Guest::host).toArray();
+            long[] hosts = new long[ALL.size()];
+            for (int index = 0; index < hosts.length; index++) {
+                ALL.get(index).channel.abandonRelays();
+                hosts[index] = ALL.get(index).host;
+            }
+            return hosts;
         }
     }
 
@@ -41,6 +46,17 @@ final class Guests {
         synchronized (ALL) {
             for (Guest guest : ALL) {
                 if (guest.channel.vm == vm) {
+                    return guest.channel;
+                }
+            }
+        }
+        return null;
+    }
+
+    static Channel find(Thread thread) {
+        synchronized (ALL) {
+            for (Guest guest : ALL) {
+                if (guest.channel.thread == thread) {
                     return guest.channel;
                 }
             }

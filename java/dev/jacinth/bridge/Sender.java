@@ -4,6 +4,7 @@ import java.lang.ref.Reference;
 import java.util.Arrays;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
+import java.util.function.Predicate;
 
 /**
  * Calls Ruby methods by name. A name crosses as a number, which Ruby asks about once.
@@ -11,7 +12,7 @@ import java.util.function.Function;
  * <p>The embedding API, which cannot name this loader's classes, uses an instance as a function of the result's type,
  * the name, the receiver and the arguments.
  */
-public final class Sender implements Function<Object[], Object> {
+public final class Sender implements Function<Object[], Object>, Predicate<Thread> {
     private static final ConcurrentHashMap<String, Integer> NUMBERS = new ConcurrentHashMap<>();
     private static String[] names = new String[32];
 
@@ -45,7 +46,26 @@ public final class Sender implements Function<Object[], Object> {
 
     @Override
     public Object apply(Object[] call) {
-        return send(Channel.enter(), (Class<?>) call[0], (String) call[1], call, 2);
+        Thread thread = Thread.currentThread();
+        ClassLoader former = thread.getContextClassLoader();
+        thread.setContextClassLoader(Channel.LOADER);
+        try {
+            return send(Channel.enter(), (Class<?>) call[0], (String) call[1], call, 2);
+        } finally {
+            thread.setContextClassLoader(former);
+        }
+    }
+
+    /** Whether a thread is interrupted, other than on Ruby's own behalf. */
+    @Override
+    public boolean test(Thread thread) {
+        Channel channel = Guests.find(thread);
+        if (channel == null) {
+            return thread.isInterrupted();
+        }
+        synchronized (channel) {
+            return thread.isInterrupted() && !channel.isNudged;
+        }
     }
 
     /** Has every further call of this runtime throw an IllegalStateException. */

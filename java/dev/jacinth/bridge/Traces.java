@@ -65,6 +65,15 @@ public final class Traces {
         thrown.printStackTrace(out);
     }
 
+    public static boolean isMadeByRuby(Throwable thrown) {
+        for (StackTraceElement frame : thrown.getStackTrace()) {
+            if (!isReflection(frame.getClassName()) && !"(generated)".equals(frame.getFileName())) {
+                return frame.getClassName().startsWith(OWN);
+            }
+        }
+        return false;
+    }
+
     public static boolean isComplete(Throwable thrown) {
         StackTraceElement[] frames = thrown.getStackTrace();
         for (StackTraceElement frame : frames) {

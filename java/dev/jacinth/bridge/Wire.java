@@ -190,11 +190,15 @@ public abstract class Wire {
     /** Gives the position of the next {@code size} bytes. */
     private int claim(long size) {
         int start = at;
-        if (start + size > buffer.capacity() - 8) {
-            resize(Math.max(start + size + 8, Math.min(2L * buffer.capacity(), Integer.MAX_VALUE)));
+        if (start + size > buffer.limit() - 8) {
+            grow(start + size + 8);
         }
         at += (int) size + 7 & -8;
         return start;
+    }
+
+    private void grow(long needed) {
+        resize(Math.max(needed, Math.min(2L * buffer.limit(), Integer.MAX_VALUE)));
     }
 
     final void writeWord(long word) {
@@ -208,7 +212,9 @@ public abstract class Wire {
 
     private void record(int tag, int number, long word) {
         int start = claim(16);
-        buffer.putLong(start, (long) number << 32 | tag).putLong(start + 8, word);
+        ByteBuffer into = buffer;
+        into.putLong(start, (long) number << 32 | tag);
+        into.putLong(start + 8, word);
     }
 
     public final void write(long number) {

@@ -3,14 +3,17 @@ package dev.jacinth;
 import static dev.jacinth.Run.LIBRARIES;
 import static dev.jacinth.Run.assertFails;
 import static dev.jacinth.Run.assertPrints;
+import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import java.awt.image.BufferedImage;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import javax.imageio.ImageIO;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -210,6 +213,12 @@ class ExecutableTest {
         Run meetings =
                 jacinth(Map.of(), example("meeting_times.rb"), "2024-03-04T15:30", "Europe/London", "America/New_York");
         assertTrue(meetings.out().contains("Mon 11 Mar 15:30   Mon 11 Mar 11:30 *"), meetings.toString());
+        ImageIO.write(
+                new BufferedImage(400, 100, BufferedImage.TYPE_INT_RGB),
+                "png",
+                folder.resolve("wide.png").toFile());
+        assertPrints("400x100 -> 40x10\n", jacinth(Map.of(), example("thumbnail.rb"), "wide.png", "small.png", "40"));
+        assertEquals(10, ImageIO.read(folder.resolve("small.png").toFile()).getHeight());
         Run server = jacinth(Map.of(), example("word_service.rb"));
         assertTrue(server.out().endsWith("the 4\nand 2\ncat 2\n"), server.toString());
     }

@@ -17,18 +17,22 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Runs the Ruby tests of the bridge, and reports each by its name. */
 class ScriptsTest {
+    /** Guava's own use of Unsafe would make a newer JVM warn. */
+    private static final String QUIET =
+            Runtime.version().feature() >= 24 ? "--sun-misc-unsafe-memory-access=allow" : "-Xmixed";
+
     @TempDir
     Path folder;
 
     @TestFactory
     List<DynamicNode> standalone() throws Exception {
-        return runAll(Run.join(Run.JACINTH, "-J-Xcheck:jni", "-J-Xmx128m"));
+        return runAll(Run.join(Run.JACINTH, "-J-Xcheck:jni", "-J-Xmx128m", "-J" + QUIET));
     }
 
     @TestFactory
     List<DynamicNode> embedded() throws Exception {
         List<String> command = new ArrayList<>(Run.EMBEDDED);
-        command.add(1, "-Xmx128m");
+        command.addAll(1, List.of("-Xmx128m", QUIET));
         return runAll(command);
     }
 
