@@ -19,7 +19,7 @@ fn compile_folder(folder: &str, out: &Path) -> Result<Vec<(String, PathBuf)>> {
         let options = Options { path: path.as_bytes(), core: true, ..Options::default() };
         let program =
             jacinth_compiler::compile(&std::fs::read(&file)?, &options).unwrap_or_else(|error| panic!("{error}"));
-        let stored = out.join(&name).with_extension("bytecode");
+        let stored = out.join(&name).with_added_extension("bytecode");
         std::fs::write(&stored, program.store())?;
         Ok((name, stored))
     };

@@ -23,12 +23,11 @@ class Numeric
   def quo(other) = Float === other ? fdiv(other) : to_r / other
 
   def remainder(other)
-    return Primitive.coerce_binary(self, :remainder, other) unless Numeric === other
+    own, other = Numeric === other ? [self, other] : Primitive.coerced_pair(self, other)
+    rest = own % other
+    return rest if rest == 0 || !((own < 0 && other > 0) || (own > 0 && other < 0))
 
-    rest = self % other
-    return rest if rest == 0 || !((self < 0 && other > 0) || (self > 0 && other < 0))
-
-    Float === other && other.infinite? ? self : rest - other
+    Float === other && other.infinite? ? own : rest - other
   end
 
   def abs = self < 0 ? -self : self

@@ -17,6 +17,7 @@ class Complex
 
     # The number that `text` starts with, and whether that is all of it.
     def __parse(text)
+      Primitive.require_ascii_compatible(text)
       part = %r{\d+(?:_\d+)*(?:/\d+(?:_\d+)*|(?:\.\d+(?:_\d+)*)?(?:[eE][-+]?\d+)?)}
       match = /\A\s*(?:([-+]?#{part}?)[ijIJ]|([-+]?#{part})(?:@([-+]?#{part})|([-+]#{part}?)[ijIJ])?)\s*/.match(text)
       return [__new(0, 0), false] unless match
@@ -215,13 +216,16 @@ end
 
 module Kernel
   def Complex(real, imaginary = (alone = true), exception: true)
-    real = Complex.__convert(real)
-    return real.real? ? real.to_c : real if alone
+    Primitive.expect_boolean(exception, :exception)
+    begin
+      real = Complex.__convert(real)
+      return real.real? ? real.to_c : real if alone
 
-    imaginary = Complex.__convert(imaginary)
-    real.real? && imaginary.real? ? Complex.__new(real, imaginary) : real + imaginary * Complex::I
-  rescue StandardError
-    raise if exception
+      imaginary = Complex.__convert(imaginary)
+      real.real? && imaginary.real? ? Complex.__new(real, imaginary) : real + imaginary * Complex::I
+    rescue StandardError
+      raise if exception
+    end
   end
   module_function :Complex
 end

@@ -9,7 +9,7 @@ use std::sync::Once;
 
 const MISMATCH: c_int = -1;
 const RETRY_LIMITS: [c_int; 2] = [-17, -18];
-/// How often a first attempt may backtrack at one position; each later attempt may do so twice as often.
+/// How often a first attempt may backtrack; each later attempt may do so twice as often.
 const FIRST_BUDGET: u64 = 10_000_000;
 
 pub(crate) struct Backtracking {
@@ -31,7 +31,10 @@ fn table_for(encoding: Encoding) -> Option<onig::OnigEncoding> {
     ];
     static READY: Once = Once::new();
     // SAFETY: these are the library's own tables, and nothing uses the library before this has returned.
-    READY.call_once(|| _ = unsafe { onig::onig_initialize(tables.as_mut_ptr(), tables.len() as c_int) });
+    READY.call_once(|| unsafe {
+        onig::onig_initialize(tables.as_mut_ptr(), tables.len() as c_int);
+        onig::onig_set_retry_limit_in_search(FIRST_BUDGET);
+    });
     let index = match encoding.scheme() {
         _ if encoding == Encoding::ISO_8859_1 => 2,
         Scheme::Ascii | Scheme::SingleByte => 0,
@@ -103,6 +106,8 @@ impl Backtracking {
         if c_int::try_from(text.len()).is_err() {
             return Err(Error::Invalid("this pattern cannot search 2 GiB or more".into()));
         }
+        // Oniguruma takes a null pointer for no position, and an empty slice's may be anything.
+        let text = if text.is_empty() { &b" "[..0] } else { text };
         let (all, from) = (text.as_ptr_range(), text[search.from..].as_ptr());
         let region = if search.want == Want::Nothing { null_mut() } else { self.region };
 
@@ -115,6 +120,7 @@ impl Backtracking {
                 attempt => {
                     let limits = onig::onig_new_match_param();
                     onig::onig_set_retry_limit_in_match_of_match_param(limits, FIRST_BUDGET << attempt.min(38));
+                    onig::onig_set_retry_limit_in_search_of_match_param(limits, FIRST_BUDGET << attempt.min(38));
                     let code = if is_anchored {
                         onig::onig_match_with_param(self.program, all.start, all.end, from, region, 0, limits)
                     } else {

@@ -1,16 +1,18 @@
 //! Regular expressions with Ruby's meaning. Nothing here knows the VM.
 //!
-//! Oniguruma checks every pattern and can run any. A pattern that needs no backtracking moves to the linear
-//! engine once it has done enough work to repay a second compilation, or as soon as Oniguruma stalls on it.
+//! Oniguruma checks every pattern and can run any. Once a pattern has done enough work to repay a second compilation,
+//! our own matcher runs it. A search that takes either of them long moves to the linear engine, if the pattern needs no
+//! backtracking.
 
 mod backtracking;
 mod linear;
-mod quick;
+mod matcher;
 mod translate;
 
 use backtracking::Backtracking;
 use jacinth_text::Encoding;
 use linear::Linear;
+use matcher::Matcher;
 use smallvec::SmallVec;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
@@ -22,6 +24,8 @@ pub const MULTILINE: u32 = 4;
 
 /// A search counts as one unit of work, and so does each 32 bytes that it may pass.
 const HOT: usize = 100;
+/// The failures that the matcher may meet before an automaton takes over, and before Oniguruma does where there is none.
+const BUDGETS: [usize; 2] = [200, 1 << 20];
 
 /// Text to search, which must be valid in its encoding.
 #[derive(Clone, Copy)]
@@ -95,6 +99,7 @@ pub struct Regexp {
     names: Vec<(Box<[u8]>, Vec<usize>)>,
     groups: usize,
     work: Cell<usize>,
+    matcher: OnceCell<Option<Box<Matcher>>>,
     /// For UTF-8 subjects, and for ASCII ones.
     linear: [OnceCell<Option<Box<Linear>>>; 2],
 }
@@ -113,6 +118,7 @@ impl Regexp {
             primary,
             others: RefCell::default(),
             work: Cell::new(0),
+            matcher: OnceCell::new(),
             linear: Default::default(),
         })
     }
@@ -142,14 +148,41 @@ impl Regexp {
     pub fn search(&self, subject: Subject<'_>, search: Search, spans: &mut Spans) -> Result<bool, Error> {
         let is_suitable =
             search.direction != Direction::Backward && (subject.is_ascii || subject.encoding == Encoding::UTF_8);
-        if is_suitable
-            && (self.work.get() >= HOT || search.attempt > 0)
-            && let Some(found) =
-                self.compile_linear(subject.is_ascii).and_then(|linear| linear.search(subject.bytes, search, spans))
-        {
-            return Ok(found);
+        if !is_suitable || (self.work.get() < HOT && search.attempt == 0) {
+            return self.backtrack(subject, search, spans);
         }
-        self.backtrack(subject, search, spans)
+        let is_known_hard = self.linear[usize::from(subject.is_ascii)].get().is_some_and(Option::is_none);
+        match self
+            .matcher(subject)
+            .map(|matcher| matcher.search(subject.bytes, search, BUDGETS[usize::from(is_known_hard)], spans))
+        {
+            Some(Ok(found)) => Ok(found),
+            outcome => {
+                self.search_further(subject, search, outcome.and_then(Result::err).unwrap_or(search.from), spans)
+            }
+        }
+    }
+
+    #[inline]
+    fn matcher(&self, subject: Subject<'_>) -> Option<&Matcher> {
+        let is_unicode = self.encoding == Encoding::UTF_8;
+        let compile =
+            || is_unicode.then(|| Matcher::new(&self.source, self.options, &self.names, self.groups))?.map(Box::new);
+        self.matcher.get_or_init(compile).as_deref().filter(|matcher| subject.is_ascii || !matcher.needs_ascii)
+    }
+
+    /// No match starts before `from`.
+    #[inline(never)]
+    fn search_further(
+        &self,
+        subject: Subject<'_>,
+        search: Search,
+        from: usize,
+        spans: &mut Spans,
+    ) -> Result<bool, Error> {
+        let linear = self.compile_linear(subject.is_ascii);
+        let found = linear.and_then(|linear| linear.search(subject.bytes, Search { from, ..search }, spans));
+        found.map_or_else(|| self.backtrack(subject, search, spans), Ok)
     }
 
     #[inline(never)]

@@ -1,6 +1,5 @@
 //! Searching in time that grows no faster than the text.
 
-use crate::quick::Quick;
 use crate::{Direction, Search, Span, Spans, Want, translate};
 use regex_automata::util::primitives::NonMaxUsize;
 use regex_automata::{Anchored, Input, meta};
@@ -11,8 +10,7 @@ pub(crate) struct Linear {
     hir: Hir,
     /// Whether the pattern may have `\Z`.
     has_loose_end: bool,
-    quick: Option<Quick>,
-    /// Built when the quick matcher first gives up.
+    /// Built when it is first needed.
     automaton: OnceCell<Option<Automaton>>,
 }
 
@@ -38,7 +36,6 @@ impl Linear {
         let is_faithful = !has_empty_loop(&hir) && hir.properties().explicit_captures_len() == groups;
         is_faithful.then(|| Linear {
             has_loose_end: source.windows(2).any(|pair| pair == br"\Z"),
-            quick: if for_ascii { Quick::new(&hir) } else { None },
             hir,
             automaton: OnceCell::new(),
         })
@@ -50,14 +47,7 @@ impl Linear {
         if self.has_loose_end && text.last() == Some(&b'\n') {
             return None;
         }
-        match self.quick.as_ref().map_or(Err(search.from), |quick| quick.search(text, search, spans)) {
-            Ok(found) => Some(found),
-            Err(from) => self.automaton.get_or_init(|| Automaton::new(&self.hir)).as_ref()?.search(
-                text,
-                Search { from, ..search },
-                spans,
-            ),
-        }
+        self.automaton.get_or_init(|| Automaton::new(&self.hir)).as_ref()?.search(text, search, spans)
     }
 }
 

@@ -8,7 +8,7 @@ fn search(attempt: u32) -> Search {
     Search { from: 0, direction: Direction::Forward, want: Want::Groups, attempt }
 }
 
-/// A second attempt goes to the linear engine where that is possible.
+/// A second attempt goes to the matcher and then to the linear engine, where that is possible.
 fn spans(regexp: &Regexp, text: &str, attempt: u32) -> Option<Spans> {
     let mut spans = Spans::new();
     regexp.search(subject(text), search(attempt), &mut spans).unwrap().then_some(spans)
@@ -33,6 +33,12 @@ fn shorthands_are_ascii_unless_told_otherwise() {
 }
 
 #[test]
+fn a_look_around_may_be_repeated() {
+    assert_eq!(find("(?=a)*ab", "cab"), Some("ab"));
+    assert_eq!(find("^?b", "ab"), Some("b"));
+}
+
+#[test]
 fn no_line_starts_behind_the_last_newline() {
     assert_eq!(find("^$", "a\n"), None);
     assert_eq!(find("^$", "a\n\n"), Some(""));
@@ -47,7 +53,7 @@ fn a_stalled_search_ends_in_the_linear_engine() {
 
 #[test]
 fn the_engines_agree_on_generated_patterns() {
-    let parts: Vec<_> = r"a b A é . \w \W \s \d \b ^ $ \A \z \Z [a-c] [^a] [\w-] [^\s\d] [a-] [[:upper:]] (a|ab) (b*) (?i:a) (?<n>.) (?m:.) (?:a|(b)) | * + ? *? +? {2} {1,2} {,2}".split(' ').collect();
+    let parts: Vec<_> = r"a b A é . \w \W \s \d \b ^ $ \A \z \Z [a-c] [^a] [\w-] [^\s\d] [a-] [[:upper:]] (a|ab) (b*) (?i:a) (?<n>.) (?m:.) (?:a|(b)) (?=a) (?!\w) (?<=a|é.) (?<!b) (?>a*) (?=(.)) \1 \k<n> \B \G \p{Alpha} [é-ü] (a|b+) *+ ?? {2,}? | * + ? *? +? {2} {1,2} {,2}".split(' ').collect();
     let letters = ["a", "b", "A", "é", " ", "\n", "1", "-"];
     let mut state = 7u64;
     let mut below = |limit: usize| {
@@ -55,16 +61,18 @@ fn the_engines_agree_on_generated_patterns() {
         state as usize % limit
     };
     let mut compared = 0;
-    for _ in 0..1500 {
-        let source: String = (0..1 + below(5)).map(|_| parts[below(parts.len())]).collect();
-        let Ok(regexp) = Regexp::new(source.as_bytes(), below(2) as u32, Encoding::UTF_8) else { continue };
-        compared += usize::from(regexp.is_linear());
+    for _ in 0..6000 {
+        let source: String = (0..1 + below(7)).map(|_| parts[below(parts.len())]).collect();
+        let Ok(regexp) = Regexp::new(source.as_bytes(), u32::from(below(4) == 0), Encoding::UTF_8) else { continue };
+        compared += usize::from(regexp.matcher(subject("")).is_some());
         for _ in 0..8 {
             let text: String = (0..below(7)).map(|_| letters[below(letters.len())]).collect();
-            // A long lead takes the search beyond the quick matcher.
+            // A long lead takes the search beyond the matcher's budget.
             let text = "1".repeat([0, 0, 0, 300][below(4)]) + &text;
-            assert_eq!(spans(&regexp, &text, 0), spans(&regexp, &text, 1), "/{source}/ on {text:?}");
+            let mut expected = Spans::new();
+            let Ok(found) = regexp.primary.search(text.as_bytes(), search(0), &mut expected) else { break };
+            assert_eq!(found.then_some(expected), spans(&regexp, &text, 1), "/{source}/ on {text:?}");
         }
     }
-    assert!(compared > 500, "{compared}");
+    assert!(compared > 2000, "{compared}");
 }

@@ -5,8 +5,8 @@ use jacinth_text::Encoding;
 use std::fmt::Write;
 
 /// The options `(?a)` and `(?u)`, which Oniguruma lacks.
-const ASCII: u32 = 8;
-const UNICODE: u32 = 16;
+pub(crate) const ASCII: u32 = 8;
+pub(crate) const UNICODE: u32 = 16;
 
 /// The ASCII class that a letter stands for after a backslash.
 fn shorthand(letter: u8) -> Option<String> {
@@ -21,7 +21,7 @@ fn shorthand(letter: u8) -> Option<String> {
 }
 
 /// Reads the `im-x:` or `im-x)` behind `(?`, and gives the options then in force, with the length before the last mark.
-fn read_options(text: &[u8], mut options: u32) -> Option<(u32, usize)> {
+pub(crate) fn read_options(text: &[u8], mut options: u32) -> Option<(u32, usize)> {
     let mut is_on = true;
     for (index, &letter) in text.iter().enumerate() {
         let bit = match letter {
@@ -50,7 +50,7 @@ fn through(text: &[u8], last: u8) -> usize {
 }
 
 /// The length of a leading class such as `[:alpha:]`.
-fn posix_class(text: &[u8]) -> Option<usize> {
+pub(crate) fn posix_class(text: &[u8]) -> Option<usize> {
     let name = text.strip_prefix(b"[:")?;
     let len = name.iter().take_while(|&&byte| byte.is_ascii_lowercase() || byte == b'^').count();
     name[len..].starts_with(b":]").then_some(len + 4)
@@ -59,10 +59,19 @@ fn posix_class(text: &[u8]) -> Option<usize> {
 /// Oniguruma's `\w`, `\d` and `\s` reach beyond ASCII, and it knows neither `\u{...}` nor `(?a)` and `(?u)`.
 pub(crate) fn for_backtracking(source: &[u8], mut options: u32, encoding: Encoding) -> Result<Vec<u8>, Error> {
     let (mut out, mut rest) = (Vec::with_capacity(source.len() + 16), source);
+    // For each open group, the options around it, and where it starts in the output if it is a look-around.
     let (mut outer, mut depth) = (Vec::new(), 0usize);
+    let invalid = |problem: &str| Err(Error::Invalid(problem.into()));
+    let hex_digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
     while !rest.is_empty() {
         let mut rewritten = None;
         let len = match *rest {
+            [b'\\'] => return invalid("too short escape sequence"),
+            [b'\\', b'x', ref digits @ ..] if hex_digits(digits) == 0 => return invalid("invalid hex escape"),
+            [b'\\', b'u', b'{', ref digits @ ..] if hex_digits(digits) > 6 => return invalid("invalid Unicode range"),
+            [b'\\', b'u', ref digits @ ..] if hex_digits(digits) < 4 && !digits.starts_with(b"{") => {
+                return invalid("invalid Unicode escape");
+            }
             [b'\\', b'u', b'{', ..] => {
                 let list = String::from_utf8_lossy(&rest[3..through(rest, b'}')]);
                 let code = |digits| u32::from_str_radix(digits, 16).ok().and_then(char::from_u32);
@@ -103,9 +112,13 @@ pub(crate) fn for_backtracking(source: &[u8], mut options: u32, encoding: Encodi
             }
             [b'#', ..] if options & EXTENDED != 0 => through(rest, b'\n'),
             [b'(', b'?', b'#', ..] => through(rest, b')'),
+            [b'^' | b'$', b'*' | b'+' | b'?', ..] => {
+                rewritten = Some(format!("(?>{})", char::from(rest[0])));
+                1
+            }
             [b'(', ..] => match rest[1..].strip_prefix(b"?").and_then(|text| read_options(text, options)) {
                 Some((inner, len)) => {
-                    outer.extend((rest[2 + len] == b':').then_some(options));
+                    outer.extend((rest[2 + len] == b':').then_some((options, None)));
                     options = inner;
                     let same = if options & IGNORE_CASE != 0 { "i" } else { "-i" };
                     let letters = String::from_utf8_lossy(&rest[2..2 + len]).replace(['a', 'u', 'd'], "");
@@ -114,12 +127,19 @@ pub(crate) fn for_backtracking(source: &[u8], mut options: u32, encoding: Encodi
                     len + 3
                 }
                 None => {
-                    outer.push(options);
+                    let is_around = matches!(rest[1..], [b'?', b'=' | b'!', ..] | [b'?', b'<', b'=' | b'!', ..]);
+                    outer.push((options, is_around.then_some(out.len())));
                     1
                 }
             },
             [b')', ..] => {
-                options = outer.pop().unwrap_or(options);
+                let around;
+                (options, around) = outer.pop().unwrap_or((options, None));
+                // Oniguruma repeats a look-around only inside an atomic group.
+                if let Some(start) = around.filter(|_| matches!(rest.get(1), Some(b'*' | b'+' | b'?' | b'{'))) {
+                    out.splice(start..start, *b"(?>");
+                    rewritten = Some("))".into());
+                }
                 1
             }
             _ => encoding.char_len(rest),

@@ -14,7 +14,7 @@ class Date::Infinity < Numeric
   def -@ = self.class.new(-@sign)
   def +@ = self.class.new(@sign)
   def to_f = @sign == 0 ? 0 : @sign * Float::INFINITY
-  def coerce(other) = Numeric === other ? [-@sign, @sign] : super
+  def coerce(other) = Numeric === other ? [other, to_f] : super
 
   def <=>(other)
     case other

@@ -240,7 +240,6 @@ class Date
   def __pick(known, keys)
     raise TypeError, "wrong argument type #{keys.class} (expected Array or nil)" unless keys.nil? || Array === keys
 
-    keys&.each { |key| raise TypeError, "wrong argument type #{key.class} (expected Symbol)" unless Symbol === key }
     ((keys || known) & known).to_h { |key| [key, __send__(key)] }
   end
 end
@@ -293,7 +292,7 @@ class DateTime < Date
 
     def __from(fields, start)
       fields = Completion.normalize(fields, true)
-      seconds = __clock(fields[:hour] || 0, fields[:min] || 0, [fields[:sec] || 0, 59].min) + (fields[:sec_fraction] || 0)
+      seconds = __clock(fields[:hour] || 0, fields[:min] || 0, fields[:sec] == 60 ? 59 : fields[:sec] || 0) + (fields[:sec_fraction] || 0)
       __build(Completion.day(fields, __start(start), true), seconds, __offset((fields[:offset] || 0).quo(86_400)), start)
     end
   end

@@ -72,12 +72,16 @@ impl<'a> Description<'a> {
     fn value(&self, value: Value) -> Result<()> {
         let shown = self.0.to_s(self.0.call(value, "inspect", &[])?)?;
         let is_foreign = shown.encoding() != Encoding::UTF_8 && !shown.is_ascii();
-        let shown = if is_foreign { crate::text::inspect(self.0, shown) } else { shown };
         Str::check_len(self.0, self.1.len() + shown.len())?;
-        self.1.append_bytes(
-            self.0,
-            if is_foreign { shown.bytes().get(1..shown.len() - 1).unwrap_or_default() } else { shown.bytes() },
-        );
+        if !is_foreign {
+            self.1.append_bytes(self.0, shown.bytes());
+            return Ok(());
+        } else if shown.encoding() == crate::text::default_external(self.0) && shown.encoding().is_ascii_compatible() {
+            return self.1.append(self.0, shown);
+        }
+        // Only what is not ASCII needs escaping, since the text is a description already.
+        let escaped = crate::text::inspect(self.0, shown).text().replace(r"\\", r"\").replace(r#"\""#, r#"""#);
+        self.text(escaped.get(1..escaped.len() - 1).unwrap_or_default());
         Ok(())
     }
 

@@ -91,6 +91,13 @@ impl Coercion {
     }
 
     #[method(hidden)]
+    fn coerced_pair(vm: &Vm, left: Value, right: Value) -> Result<Value> {
+        let refusal =
+            || Err(vm.type_error(format!("{} can't be coerced into {}", describe(vm, right)?, vm.class_name_of(left))));
+        vm.try_call(right, "coerce", &[left])?.map_or_else(refusal, Ok)
+    }
+
+    #[method(hidden)]
     fn coerce_relation(vm: &Vm, left: Value, operator: Symbol, right: Value) -> Result<Value> {
         coerced(vm, left, operator, right)?.and_then(Value::non_nil).ok_or_else(|| comparison_error(vm, left, right))
     }

@@ -49,6 +49,20 @@ fn is_odd(number: Integer) -> bool {
     low_word(number) & 1 == 1
 }
 
+/// Numbers of a word or two, as hash functions make, need none of a big integer's general arithmetic.
+#[inline(always)]
+fn wide(number: Integer) -> Option<i128> {
+    match number {
+        Small(number) => Some(number.into()),
+        Big(number) => number.to_i128(),
+    }
+}
+
+#[inline(always)]
+fn from_wide(vm: &Vm, number: i128) -> Value {
+    i64::try_from(number).ok().and_then(Value::fixnum).unwrap_or_else(|| vm.wide_integer(number))
+}
+
 /// Applies `small` where it has an answer, and otherwise `big`.
 #[inline(always)]
 fn exact(
@@ -59,6 +73,18 @@ fn exact(
 ) -> Value {
     let result = if let (Small(left), Small(right)) = (left, right) { small(left, right) } else { None };
     result.map_or_else(|| vm.big_integer(big(&left.to_big(), &right.to_big())), |result| vm.integer(result))
+}
+
+/// As [`exact`], for an operation that is as cheap on two words as on one.
+#[inline(always)]
+fn widely(
+    vm: &Vm,
+    (left, right): (Integer, Integer),
+    small: impl FnOnce(i128, i128) -> Option<i128>,
+    big: impl FnOnce(&BigInt, &BigInt) -> BigInt,
+) -> Value {
+    let result = wide(left).zip(wide(right)).and_then(|(left, right)| small(left, right));
+    result.map_or_else(|| vm.big_integer(big(&left.to_big(), &right.to_big())), |result| from_wide(vm, result))
 }
 
 /// An operator whose other operand may be an Integer, a Float or anything that coerces.
@@ -79,11 +105,11 @@ fn mixed(
 fn bitwise(
     vm: &Vm,
     (left, name, right): (Integer, &'static str, Value),
-    small: fn(i64, i64) -> i64,
+    small: impl FnOnce(i128, i128) -> i128,
     big: fn(&BigInt, &BigInt) -> BigInt,
 ) -> Result<Value> {
     match right.as_integer() {
-        Some(right) => Ok(exact(vm, (left, right), |left, right| Some(small(left, right)), big)),
+        Some(right) => Ok(widely(vm, (left, right), |left, right| Some(small(left, right)), big)),
         None if right.as_float().is_some() => {
             Err(vm.type_error(format!("{} can't be coerced into Integer", vm.inspect(right)?)))
         }
@@ -113,9 +139,9 @@ fn shift(vm: &Vm, number: Integer, count: i128) -> Result<Value> {
     Ok(match (number, count) {
         (Small(0), _) => 0.into(),
         (Small(number), ..=0) => vm.integer(number >> (-count).min(63)),
-        (Small(number), 1..64) => {
-            let wide = i128::from(number) << count;
-            i64::try_from(wide).map_or_else(|_| vm.wide_integer(wide), |number| vm.integer(number))
+        (_, -127..=0) if let Some(number) = wide(number) => from_wide(vm, number >> -count),
+        (_, 1..127) if let Some(number) = wide(number).filter(|number| number << count >> count == *number) => {
+            from_wide(vm, number << count)
         }
         (_, ..=0) => vm.big_integer(&*number.to_big() >> (-count) as u64),
         _ if count >= MAX_BITS.into() => return Err(vm.range_error("shift width too big")),
@@ -249,32 +275,19 @@ fn only_integer(vm: &Vm, value: Value) -> Result<Integer> {
 impl Methods {
     #[method("+", intrinsic = Arithmetic)]
     fn add(vm: &Vm, this: Integer, other: Value) -> Result<Value> {
-        let integers = |pair| {
-            Ok(match pair {
-                (Big(big), Small(small)) | (Small(small), Big(big)) => vm.big_integer(big.payload() + small),
-                pair => exact(vm, pair, i64::checked_add, |left, right| left + right),
-            })
-        };
+        let integers = |pair| Ok(widely(vm, pair, i128::checked_add, |left, right| left + right));
         mixed(vm, (this, "+", other), integers, |left, right| Ok(vm.float(left + right)))
     }
 
     #[method("-", intrinsic = Arithmetic)]
     fn subtract(vm: &Vm, this: Integer, other: Value) -> Result<Value> {
-        let integers = |pair| Ok(exact(vm, pair, i64::checked_sub, |left, right| left - right));
+        let integers = |pair| Ok(widely(vm, pair, i128::checked_sub, |left, right| left - right));
         mixed(vm, (this, "-", other), integers, |left, right| Ok(vm.float(left - right)))
     }
 
     #[method("*", intrinsic = Arithmetic)]
     fn multiply(vm: &Vm, this: Integer, other: Value) -> Result<Value> {
-        let integers = |pair| {
-            Ok(match pair {
-                (Big(big), Small(small)) | (Small(small), Big(big)) => vm.big_integer(big.payload() * small),
-                (Small(left), Small(right)) if left.checked_mul(right).is_none() => {
-                    vm.wide_integer(i128::from(left) * i128::from(right))
-                }
-                pair => exact(vm, pair, i64::checked_mul, |left, right| left * right),
-            })
-        };
+        let integers = |pair| Ok(widely(vm, pair, i128::checked_mul, |left, right| left * right));
         mixed(vm, (this, "*", other), integers, |left, right| Ok(vm.float(left * right)))
     }
 
@@ -346,6 +359,8 @@ impl Methods {
     fn and(vm: &Vm, this: Integer, other: Value) -> Result<Value> {
         if let Some(mask @ 0..) = other.as_fixnum() {
             return Ok(vm.integer(low_word(this) & mask));
+        } else if let Some(mask) = other.as_integer().and_then(wide).and_then(|mask| u64::try_from(mask).ok()) {
+            return Ok(from_wide(vm, (low_word(this) as u64 & mask).into()));
         }
         bitwise(vm, (this, "&", other), |left, right| left & right, |left, right| left & right)
     }
@@ -509,7 +524,7 @@ impl Methods {
             (_, Small(256..)) => crate::text::default_internal(vm).unwrap_or(Encoding::BINARY),
             _ => Encoding::BINARY,
         };
-        Ok(Str::from_bytes(vm, crate::text::encode_char(vm, this, encoding, &mut [0; 4])?, encoding))
+        Ok(Str::from_bytes(vm, crate::text::encode_char(vm, this, encoding, &mut [0; 6])?, encoding))
     }
 
     #[method]

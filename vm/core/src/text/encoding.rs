@@ -178,6 +178,16 @@ impl Methods {
         this.0.is_ascii_compatible()
     }
 
+    #[method("_dump")]
+    fn dump(vm: &Vm, this: This, _depth: Option<Value>) -> Value {
+        frozen_name(vm, this.0.name())
+    }
+
+    #[method("_load", singleton)]
+    fn load(vm: &Vm, name: This) -> Value {
+        encoding_object(vm, name.0)
+    }
+
     #[method("dummy?")]
     fn is_dummy(this: This) -> bool {
         this.0.scheme() == Scheme::Dummy

@@ -87,7 +87,10 @@ pub(super) fn dump(vm: &Vm, text: Str) -> Str {
 pub(super) fn undump(vm: &Vm, text: Str) -> Result<Str> {
     let malformed =
         || vm.runtime_error("invalid dumped string; not wrapped with '\"' nor '\"...\".force_encoding(\"...\")' form");
-    if !text.is_ascii() {
+    super::require_ascii_compatible(vm, text)?;
+    if text.bytes().contains(&0) {
+        return Err(vm.runtime_error("string contains null byte"));
+    } else if !text.is_ascii() {
         return Err(vm.runtime_error("non-ASCII character detected"));
     }
     let out = Str::with_capacity(vm, text.len(), text.encoding());

@@ -73,6 +73,13 @@ pub fn format(vm: &Vm, template: Str, arguments: &[Value]) -> Result<Str> {
         formatter.directive()?;
     }
     formatter.out.push(template, formatter.rest)?;
+    let is_counted = matches!(formatter.addressing, None | Some(Addressing::Unnumbered));
+    if is_counted && formatter.next < arguments.len() && !matches!(arguments, [only] if only.as_hash().is_some()) {
+        if vm.global("$DEBUG").get(vm)?.is_truthy() {
+            return formatter.fail("too many arguments for format string");
+        }
+        vm.warn_if_verbose("too many arguments for format string")?;
+    }
     Ok(formatter.out.finish())
 }
 
@@ -149,7 +156,12 @@ impl Formatter<'_> {
         let letter = loop {
             let before = self.rest;
             let Some(&byte) = self.rest.split_off_first() else {
-                return self.fail("incomplete format specifier; use %% (double %) instead");
+                let problem = if start == 0 {
+                    "incomplete format specifier; use %% (double %) instead"
+                } else {
+                    "malformed format string"
+                };
+                return self.fail(problem);
             };
             match byte {
                 b' ' | b'+' | b'-' | b'0' | b'#' if spec.precision.is_some() => {
@@ -165,7 +177,12 @@ impl Formatter<'_> {
                 b'1'..=b'9' => {
                     self.rest = before;
                     let number = self.number("width")?;
-                    if self.skip(b'$') { value = Some(self.argument(Some(number))?) } else { spec.width = number }
+                    match self.skip(b'$') {
+                        true if value.is_some() => return self.fail(format!("value given twice - {number}$")),
+                        true => value = Some(self.argument(Some(number))?),
+                        false if spec.width > 0 => return self.fail("width given twice"),
+                        false => spec.width = number,
+                    }
                 }
                 b'*' if spec.width > 0 => return self.fail("width given twice"),
                 b'*' => {

@@ -170,7 +170,10 @@ impl Methods {
     }
 
     #[method]
-    fn deconstruct_keys(vm: &Vm, this: This, keys: Nilable<Array>) -> Result<Hash> {
+    fn deconstruct_keys(vm: &Vm, this: This, keys: Value) -> Result<Hash> {
+        let keys = Nilable(
+            keys.non_nil().map(|keys| keys.as_array().ok_or_else(|| vm.wrong_type(keys, "Array"))).transpose()?,
+        );
         let (names, table) = (Array::collect(vm, this.names(vm).map(|(name, _)| name.to_symbol(vm))), Hash::new(vm));
         let keys = keys.0.unwrap_or(names);
         for key in keys.iter().filter(|_| keys.len() <= names.len()) {

@@ -359,7 +359,8 @@ impl Methods {
         keywords: Keywords,
     ) -> Result<()> {
         let compiled = match source.as_data::<RegexpData>().and_then(|other| other.payload().0.get()) {
-            Some(compiled) => compiled.clone(),
+            Some(compiled) if Value::from(options).is_nil() => compiled.clone(),
+            Some(compiled) => vm.warn("flags ignored").map(|()| compiled.clone())?,
             None => {
                 let options = options.unwrap_or_default();
                 let bits = match (options.as_fixnum(), options.as_str()) {
@@ -368,6 +369,10 @@ impl Methods {
                         let bit = |flag| LETTERS.iter().find(|known| known.1 == flag).map(|known| known.0);
                         let bits = flags.bytes().iter().try_fold(0, |bits, &flag| Some(bits | bit(flag)?));
                         bits.ok_or_else(|| vm.argument_error(format!("unknown regexp option: {}", flags.text())))?
+                    }
+                    _ if options.is_truthy() && options != Value::TRUE => {
+                        vm.warn_if_verbose(format!("expected true or false as ignorecase: {}", vm.inspect(options)?))?;
+                        IGNORE_CASE
                     }
                     _ => u32::from(options.is_truthy()) * IGNORE_CASE,
                 };
@@ -406,19 +411,31 @@ impl Methods {
         let list = if let [only] = *patterns { vm.try_array(only)? } else { None };
         let list = list.unwrap_or_else(|| Array::from_slice(vm, patterns));
         let source = Str::new(vm, if list.is_empty() { "(?!)" } else { "" });
+        let mut fixed = None;
         for (index, pattern) in list.iter().enumerate() {
             let part = match vm.try_convert(pattern, "Regexp", "to_regexp", Regexp::of)? {
                 Some(regexp) if list.len() == 1 => return Ok(regexp.value()),
                 Some(regexp) => Self::to_s(vm, regexp),
                 None => Self::escape(vm, pattern)?,
             };
-            source.append_bytes(vm, if index > 0 { b"|" } else { b"" });
-            source.append(vm, part)?;
-            if Regexp::of(pattern).is_some_and(Self::has_fixed_encoding) && source.is_ascii() {
+            if !part.is_ascii() || Regexp::of(pattern).is_some_and(Self::has_fixed_encoding) {
+                if let Some(other) = fixed.replace(part.encoding()).filter(|&other| other != part.encoding()) {
+                    return Err(vm.argument_error(format!(
+                        "incompatible encodings: {} and {}",
+                        other.label(),
+                        part.encoding().label()
+                    )));
+                }
                 source.set_encoding(part.encoding());
             }
+            Str::check_len(vm, source.len() + part.len() + 1)?;
+            source.append_bytes(vm, if index > 0 { b"|" } else { b"" });
+            source.append_bytes(vm, part.bytes());
         }
-        Regexp::new(vm, source, 0).map(Regexp::value)
+        match fixed.filter(|encoding| !encoding.is_ascii_compatible()) {
+            Some(encoding) => Err(vm.argument_error(format!("ASCII incompatible encoding: {}", encoding.name()))),
+            None => Regexp::new(vm, source, fixed.map_or(0, |_| FIXED_ENCODING)).map(Regexp::value),
+        }
     }
 
     #[method(singleton)]
@@ -431,7 +448,10 @@ impl Methods {
     }
 
     #[method("linear_time?", singleton)]
-    fn is_linear(vm: &Vm, pattern: Value, _options: Option<Value>, _keywords: Keywords) -> Result<bool> {
+    fn is_linear(vm: &Vm, pattern: Value, options: Option<Value>, _keywords: Keywords) -> Result<bool> {
+        if Regexp::of(pattern).is_some() && !Value::from(options).is_nil() {
+            vm.warn("flags ignored")?;
+        }
         Ok(Regexp::from_pattern(vm, pattern)?.compiled().engine.is_linear())
     }
 

@@ -211,7 +211,17 @@ impl Hash {
     /// Where the key's entry is.
     #[inline]
     pub fn position_of(self, vm: &Vm, key: Value) -> Result<Option<usize>> {
-        if self.is_empty() { Ok(None) } else { self.find(vm, key, self.hash_of(vm, key)?) }
+        if self.is_empty() {
+            return Ok(None);
+        }
+        let key = self.canonical(vm, key)?;
+        self.find(vm, key, self.hash_of(vm, key)?)
+    }
+
+    /// Two proxies of one Java object are one key by identity.
+    #[inline(always)]
+    fn canonical(self, vm: &Vm, key: Value) -> Result<Value> {
+        if self.is_by_identity() && key.as_foreign().is_some() { vm.call(key, "__identity", &[]) } else { Ok(key) }
     }
 
     /// Ignores the default.
@@ -232,6 +242,7 @@ impl Hash {
     }
 
     fn store(self, vm: &Vm, mut key: Value, value: Value, copies_strings: bool) -> Result<()> {
+        key = self.canonical(vm, key)?;
         let hash = self.hash_of(vm, key)?;
         if let Some(position) = self.find(vm, key, hash)? {
             let entry = &self.entries()[position];
@@ -418,7 +429,9 @@ impl Vm {
             return Ok(self.hash_word(self.hash_bytes(text.bytes()) | 1));
         }
         let is_builtin = matches!(key.kind(), Kind::Float | Kind::Bignum);
-        let hash = if is_builtin { self.builtin_hash(key) } else { self.to_integer(self.call(key, "hash", &[])?)? };
+        // A Java getter may have taken the name `hash`.
+        let method = if key.as_foreign().is_some() { "__hash" } else { "hash" };
+        let hash = if is_builtin { self.builtin_hash(key) } else { self.to_integer(self.call(key, method, &[])?)? };
         Ok(self.hash_word(if hash.is_heap() { self.builtin_hash(hash) } else { hash }.bits()))
     }
 }

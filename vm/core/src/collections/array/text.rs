@@ -68,6 +68,9 @@ impl Text {
 
     #[method(alias = "to_s")]
     fn inspect(vm: &Vm, this: Array) -> Result<Str> {
+        if this.is_empty() {
+            return Ok(crate::numeric::digits::ascii(vm, "[]"));
+        }
         let out = Description::new(vm, "[");
         let items = || out.list(this.iter(), |item| out.value(item));
         let shown = descend(vm, "inspect", (this.into(), Value::NIL), this.iter().all(is_leaf), items)?;

@@ -5,20 +5,8 @@ use crate::numeric::integer::radix;
 use crate::numeric::parse::{float_prefix, integer_prefix};
 use crate::text::{encode_char, encoding_object, escape, require_ascii_compatible, symbol, to_encoding};
 use jacinth_runtime::{
-    Builtin, CodeRange, Encoding, Extension, FastMap, Integer, Keywords, Rest, Result, Str, Survivors, Symbol,
-    Unfrozen, Value, Vm, ruby_class,
+    Builtin, CodeRange, Encoding, Integer, Keywords, Rest, Result, Str, Symbol, Unfrozen, Value, Vm, ruby_class,
 };
-use std::cell::RefCell;
-
-/// The strings that `-@` has given, held weakly, by hash.
-#[derive(Default)]
-struct Pool(RefCell<FastMap<(u64, Encoding), Str>>);
-
-impl Extension for Pool {
-    fn sweep(&self, _: &Vm, survivors: &Survivors<'_>) {
-        self.0.borrow_mut().retain(|_, &mut text| survivors.contains(text));
-    }
-}
 
 fn append_code(vm: &Vm, this: Str, code: Integer) -> Result<()> {
     if this.encoding() == Encoding::US_ASCII && matches!(code, Integer::Small(0x80..0x100)) {
@@ -26,7 +14,7 @@ fn append_code(vm: &Vm, this: Str, code: Integer) -> Result<()> {
     }
     Str::check_len(vm, this.len() + 4)?;
     let before = this.known_code_range();
-    this.append_bytes(vm, encode_char(vm, code, this.encoding(), &mut [0; 4])?);
+    this.append_bytes(vm, encode_char(vm, code, this.encoding(), &mut [0; 6])?);
     match (before, code) {
         (CodeRange::Ascii, Integer::Small(..0x80)) => this.set_code_range(before),
         (CodeRange::Ascii | CodeRange::Valid, _) => this.set_code_range(CodeRange::Valid),
@@ -102,11 +90,7 @@ impl Basics {
         if !this.value().is_exactly(Builtin::String) || !vm.ivar_names(this.into()).is_empty() {
             return Ok(if this.value().is_frozen() { this.into() } else { Self::dup(vm, this)?.freeze() });
         }
-        let (pool, key) = (&vm.extension::<Pool>().0, (vm.hash_bytes(this.bytes()), this.encoding()));
-        let known = pool.borrow().get(&key).copied().filter(|known| known.bytes() == this.bytes());
-        let text = known.unwrap_or_else(|| if this.value().is_frozen() { this } else { this.dup(vm) });
-        pool.borrow_mut().insert(key, text);
-        Ok(text.value().freeze())
+        Ok(vm.interned_string(this).into())
     }
 
     #[method(alias = "to_str")]

@@ -4,6 +4,7 @@
 
 mod basics;
 mod case;
+mod crypt;
 mod mend;
 mod search;
 mod slice;
@@ -20,6 +21,7 @@ use std::cmp::Ordering;
 pub(super) fn define(vm: &Vm) {
     basics::Basics::define(vm);
     case::Case::define(vm);
+    crypt::Crypt::define(vm);
     mend::Mending::define(vm);
     search::Searching::define(vm);
     search::SymbolSearching::define(vm);

@@ -17,9 +17,16 @@ pub(crate) fn find_bytes(haystack: &[u8], needle: &[u8]) -> Option<usize> {
         [byte] if haystack.len() <= 16 => haystack.iter().position(|&other| other == byte),
         [byte] => memchr::memchr(byte, haystack),
         [first, ..] => {
-            let near = haystack.len().min(64);
-            let found = (0..near).find(|&at| haystack[at] == first && haystack[at..].starts_with(needle));
-            found.or_else(|| Some(near + memmem::find(haystack.get(near..).filter(|far| !far.is_empty())?, needle)?))
+            let mut from = 0;
+            // A first byte that is common in the text is a poor guide, and then the vector search repays itself.
+            for _ in 0..16 {
+                let at = from + memchr::memchr(first, &haystack[from..])?;
+                if haystack[at..].starts_with(needle) {
+                    return Some(at);
+                }
+                from = at + 1;
+            }
+            Some(from + memmem::find(&haystack[from..], needle)?)
         }
     }
 }
@@ -96,8 +103,13 @@ pub(super) fn has_suffix(vm: &Vm, text: Str, suffix: Str) -> Result<bool> {
     Ok(text.bytes().ends_with(suffix.bytes()) && is_boundary(text, text.len() - suffix.len()))
 }
 
-fn three_parts(vm: &Vm, text: Str, middle: Range<usize>) -> Array {
-    Array::collect(vm, [0..middle.start, middle.clone(), middle.end..text.len()].map(|range| text.substring(vm, range)))
+/// The middle is a copy of `pattern` where that is the String that was found.
+fn three_parts(vm: &Vm, text: Str, pattern: Value, middle: Range<usize>) -> Array {
+    let found = pattern
+        .as_str()
+        .filter(|_| !middle.is_empty())
+        .map_or_else(|| text.substring(vm, middle.clone()), |part| part.dup(vm));
+    Array::collect(vm, [text.substring(vm, 0..middle.start), found, text.substring(vm, middle.end..text.len())])
 }
 
 /// Finishes a method that shortens its receiver, and gives nil where it does not.
@@ -199,7 +211,7 @@ impl Searching {
     #[method]
     fn partition(vm: &Vm, this: Str, pattern: Value) -> Result<Array> {
         let found = find(vm, this, pattern, Direction::Forward, || Ok(Some(0)))?;
-        Ok(three_parts(vm, this, found.unwrap_or(this.len()..this.len())))
+        Ok(three_parts(vm, this, pattern, found.unwrap_or(this.len()..this.len())))
     }
 
     #[method]
@@ -207,6 +219,7 @@ impl Searching {
         Ok(three_parts(
             vm,
             this,
+            pattern,
             find(vm, this, pattern, Direction::Backward, || Ok(Some(this.len())))?.unwrap_or(0..0),
         ))
     }

@@ -4,7 +4,7 @@ use super::search::find_text;
 use super::substitute::{Matches, Pattern};
 use super::{invalid_bytes, require_valid};
 use crate::text::match_data::snapshot;
-use crate::text::{changed_line_separator, is_space};
+use crate::text::{changed_line_separator, is_space, transcode};
 use jacinth_runtime::{Array, Block, CodeRange, Encoding, Keywords, Nilable, Result, Str, Value, Vm, ruby_class};
 use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
@@ -51,6 +51,21 @@ fn split_at_matches(vm: &Vm, text: Str, pattern: Pattern, mut cuts: usize, field
     Ok(start)
 }
 
+/// A paragraph ends with an empty line, and any more of those are dropped.
+fn paragraphs(vm: &Vm, text: Str, chomp: bool, mut each: impl FnMut(Str) -> Result<()>) -> Result<()> {
+    let newline = |at: usize| {
+        [&b"\n"[..], b"\r\n"].iter().find(|end| text.bytes()[at..].starts_with(end)).map(|end| at + end.len())
+    };
+    let mut start = 0;
+    while start < text.len() {
+        let ending = (start..text.len()).find_map(|at| Some((at, newline(newline(at)?)?)));
+        let (at, end) = ending.unwrap_or((text.len(), text.len()));
+        each(text.substring(vm, start..if chomp { at } else { end }))?;
+        start = std::iter::successors(Some(end), |&at| newline(at)).last().unwrap_or(end);
+    }
+    Ok(())
+}
+
 /// Hands each line to `each`.
 fn lines(
     vm: &Vm,
@@ -69,16 +84,19 @@ fn lines(
         return each(text.dup(vm));
     };
     let is_paragraph = separator.is_empty();
-    let separator = if is_paragraph { Str::new(vm, "\n\n") } else { snapshot(vm, separator) };
+    if is_paragraph && text.encoding().is_ascii_compatible() {
+        return paragraphs(vm, text, chomp, each);
+    }
+    let separator =
+        if is_paragraph { transcode(vm, Str::new(vm, "\n\n"), text.encoding())? } else { snapshot(vm, separator) };
     let mut start = 0;
     while start < text.len() {
         let Some(at) = find_text(vm, text, separator, start)? else {
             return each(text.substring(vm, start..text.len()));
         };
         let has_return = at > start && separator.bytes() == b"\n" && text.bytes()[at - 1] == b'\r';
-        let mut end = at + separator.len();
+        let end = at + separator.len();
         each(text.substring(vm, start..if chomp { at - usize::from(has_return) } else { end }))?;
-        end += text.bytes()[end..].iter().take_while(|&&byte| is_paragraph && byte == b'\n').count();
         start = end;
     }
     Ok(())
@@ -101,7 +119,9 @@ fn pieces(vm: &Vm, text: Str, lengths: impl Iterator<Item = usize>) -> Array {
 impl Splitting {
     #[method]
     fn split(vm: &Vm, this: Str, pattern: Option<Value>, limit: Option<i64>, block: Block) -> Result<Value> {
-        let pattern = pattern.and_then(Value::non_nil).or_else(|| vm.global("$;").value.get().non_nil());
+        let default = vm.global("$;").value.get().non_nil().filter(|_| Value::from(pattern).is_nil());
+        default.map_or(Ok(()), |_| vm.warn_in("deprecated", "$; is set to non-nil value"))?;
+        let pattern = default.or(pattern.and_then(Value::non_nil));
         let pattern = pattern.map(|pattern| Pattern::new(vm, pattern)).transpose()?;
         let (limit, fields) = (limit.unwrap_or(0), Array::with_capacity(vm, 6));
         let cuts = if limit > 0 { limit as usize - 1 } else { usize::MAX };
@@ -156,7 +176,16 @@ impl Splitting {
 
     #[method]
     fn grapheme_clusters(vm: &Vm, this: Str, block: Block) -> Result<Value> {
-        if this.encoding() != Encoding::UTF_8 && !this.is_ascii() {
+        if this.encoding().unit_len() > 1 && this.code_range() == CodeRange::Valid {
+            let clusters = Self::grapheme_clusters(vm, transcode(vm, this, Encoding::UTF_8)?, None)?;
+            let restore = |cluster| transcode(vm, vm.coerce(cluster)?, this.encoding());
+            return deliver(
+                vm,
+                this,
+                Array::try_collect(vm, vm.coerce::<Array>(clusters)?.iter().map(restore))?,
+                block,
+            );
+        } else if this.encoding() != Encoding::UTF_8 && !this.is_ascii() {
             return Self::chars(vm, this, block);
         }
         let chunks = this.bytes().utf8_chunks();
