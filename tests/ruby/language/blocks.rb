@@ -57,3 +57,18 @@ test 'catch and throw' do
   assert_equal 1, catch { |outer| catch { throw outer, 1 }; 2 }
   assert_raises(UncaughtThrowError, 'uncaught throw :nowhere') { throw :nowhere }
 end
+
+test 'redo in a for loop keeps the value of the variable' do
+  seen = []
+  for i in [1]
+    seen << i
+    redo if (i += 1) < 3
+  end
+  assert_equal [1, 2], seen
+end
+
+test 'composed and curried procs work under instance_exec, and pass blocks on' do
+  double = ->(x) { x * 2 }
+  assert_equal [12, 12], [double >> double, double << double].map { Object.new.instance_exec(3, &it) }
+  assert_equal 3, ->(a, b, &sum) { sum.call(a, b) }.curry[1].call(2) { |a, b| a + b }
+end

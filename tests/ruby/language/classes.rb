@@ -179,3 +179,35 @@ test 'an alias knows the name that it was called by' do
   names = Class.new { def first = [__method__, __callee__]; alias second first }.new
   assert_equal [%i[first first], %i[first second]], [names.first, names.second]
 end
+
+test 'super passes through each place of a module that is prepended twice' do
+  trace = Module.new { def steps = [:trace, *super] }
+  parent = Class.new { def steps = [:parent] }
+  child = Class.new(parent) { def steps = [:child, *super] }
+  [child, parent].each { it.prepend(trace) }
+  200.times { assert_equal %i[trace child trace parent], child.new.steps }
+  assert_equal %i[trace parent], parent.new.steps
+end
+
+class Original
+  LIMIT = 1
+  def limit = LIMIT
+end
+
+test 'the methods of a copied class see its own constants' do
+  copy = Original.dup
+  copy.send(:remove_const, :LIMIT)
+  copy.const_set(:LIMIT, 2)
+  assert_equal [1, 2], [Original.new.limit, copy.new.limit]
+end
+
+test 'redefining a method warns under -w, unless it has an alias' do
+  warnings = []
+  Warning.define_singleton_method(:warn) { |message, **| warnings << message[/warning: (.*)/, 1] }
+  verbose, $VERBOSE = $VERBOSE, true
+  Class.new { def twice = 1; def twice = 2; def meant = 1; alias meant meant; def meant = 2 }
+  assert_equal ['method redefined; discarding old twice', 'previous definition of twice was here'], warnings
+ensure
+  $VERBOSE = verbose
+  Warning.singleton_class.remove_method(:warn)
+end

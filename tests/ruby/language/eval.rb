@@ -58,3 +58,10 @@ end
 test 'a binding shows the implicit parameters of its own block' do
   assert_equal [[:it], 5], proc { it; [binding.implicit_parameters, binding.implicit_parameter_get(:it)] }.call(5)
 end
+
+test 'a binding takes variables that are named like keywords' do
+  scope = binding
+  scope.local_variable_set(:class, 1)
+  scope.local_variable_set(:plain, 2)
+  assert_equal [1, 2], [scope.local_variable_get(:class), scope.eval('plain')]
+end

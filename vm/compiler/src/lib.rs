@@ -50,6 +50,8 @@ pub struct Options<'a> {
     pub outer: Option<Vec<Vec<Name>>>,
     /// For `eval`: the parameters of the method around it.
     pub method: Option<&'a Params>,
+    /// A variable to have besides those that the source assigns. It may be named like a keyword.
+    pub declares: Option<&'a [u8]>,
     /// Whether to give the warnings that `-w` asks for.
     pub verbose: bool,
     /// The script that the command line names.

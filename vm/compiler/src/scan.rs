@@ -169,7 +169,7 @@ impl<'pr> Visit<'pr> for Facts {
     fn visit_call_node(&mut self, node: &prism::CallNode<'pr>) {
         let name = node.name();
         self.note_call(name.as_slice(), node.block().is_some());
-        if matches!(name.as_slice(), b"send" | b"__send__" | b"public_send")
+        if matches!(name.as_slice(), b"send" | b"__send__" | b"public_send" | b"method" | b"instance_method")
             && let Some(sent) = node.arguments().and_then(|list| list.arguments().first()?.as_symbol_node())
         {
             self.note_call(sent.unescaped(), node.block().is_some());

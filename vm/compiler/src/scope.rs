@@ -310,6 +310,7 @@ impl<'pr> Compiler<'_, 'pr> {
         let Some(program) = node.as_program_node() else { return };
         let mut locals = names(&program.locals());
         locals.retain(|name| !self.options.outer.iter().flatten().flatten().any(|outer| outer == name));
+        locals.extend(self.options.declares.map(Name::from));
         let kind = if self.options.outer.is_some() { BodyKind::Eval } else { BodyKind::File };
         let name: &[u8] = if self.options.main { b"<main>" } else { b"<top (required)>" };
         self.line = self.options.line.max(1);
@@ -397,6 +398,7 @@ impl<'pr> Compiler<'_, 'pr> {
                 });
             }
             target.iter().for_each(|target| this.assign_to(target, FIRST_PARAM));
+            this.unit.start = this.unit.start.map(|_| this.loop_head());
             this.optional(body.as_ref(), result);
         };
         self.closure(Vec::new(), signature, &[target.as_ref(), body.as_ref()], contents, false, dst)

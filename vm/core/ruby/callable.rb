@@ -3,15 +3,17 @@
 class Proc
   def >>(other)
     Proc.__check_callable(other)
-    chained = proc { |*args, &block| other.call(call(*args, &block)) }
-    chained = ->(*args, &block) { other.call(call(*args, &block)) } if lambda?
+        this = self # The result may be run by `instance_exec`.
+    chained = proc { |*args, &block| other.call(this.call(*args, &block)) }
+    chained = ->(*args, &block) { other.call(this.call(*args, &block)) } if lambda?
     chained.ruby2_keywords
   end
 
   def <<(other)
     Proc.__check_callable(other)
-    chained = ->(*args, &block) { call(other.call(*args, &block)) }
-    chained = proc { |*args, &block| call(other.call(*args, &block)) } if Proc === other && !other.lambda?
+        this = self
+    chained = ->(*args, &block) { this.call(other.call(*args, &block)) }
+    chained = proc { |*args, &block| this.call(other.call(*args, &block)) } if Proc === other && !other.lambda?
     chained.ruby2_keywords
   end
 
@@ -32,8 +34,11 @@ class Proc
   end
 
   def __curry(count, held)
-    step = ->(*args) { held.size + args.size < count ? __curry(count, held + args) : call(*held, *args) }
-    lambda? ? step : proc { |*args| step.call(*args) }
+        this = self
+    step = lambda do |*args, &block|
+      held.size + args.size < count ? this.__curry(count, held + args) : this.call(*held, *args, &block)
+    end
+    lambda? ? step : proc { |*args, &block| step.call(*args, &block) }
   end
 
   def self.__check_callable(other)

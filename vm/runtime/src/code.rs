@@ -86,6 +86,8 @@ pub struct Home {
     pub called: Symbol,
     /// The method was made from a block.
     pub from_block: bool,
+    /// For a module that is among the ancestors more than once: how many of its places `super` has passed.
+    pub repeat: usize,
 }
 
 /// Runs code on `self`, its bound parameters, and what goes in the `BLOCK` register.

@@ -82,6 +82,15 @@ impl Binding {
         inner
     }
 
+    /// Adds a variable, which is nil.
+    pub fn declare(&self, vm: &Vm, name: &[u8]) -> Result<()> {
+        let program =
+            vm.compile(b"", &Options { outer: Some(Vec::new()), declares: Some(name), ..Options::default() })?;
+        let code = Code::instantiate(vm, &program, program.root(), self.scope, self.code.home, Some(self.code));
+        self.env.set(Env::new(vm, code, self.env.get().into(), false));
+        Ok(())
+    }
+
     pub fn eval(&self, vm: &Vm, source: Str, path: &[u8], line: i32) -> Result<Value> {
         let code = self.compile(vm, source, path, line)?;
         let env = Env::new(vm, code, self.env.get().into(), false);

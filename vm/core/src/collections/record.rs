@@ -197,7 +197,7 @@ fn specialise(vm: &Vm, class: Module, names: &[Symbol], keyword_init: Option<boo
     for &index in &program.body(program.root()).children {
         let name = vm.intern_bytes(program.name(index), Encoding::US_ASCII);
         let owner = if name == vm.symbol("__name") { class.singleton(vm) } else { class };
-        let home = Home { owner, name, called: name, from_block: false };
+        let home = Home { owner, name, called: name, from_block: false, repeat: 0 };
         let code = Code::instantiate(vm, &program, index, Scope::top(vm), Some(home), None);
         owner.add_method(vm, name, Visibility::Public, MethodBody::Ruby(code));
     }

@@ -1,23 +1,13 @@
 //! `dup` and `clone`.
 
 use jacinth_runtime::{
-    Args, Builtin, Hash, Home, Keywords, Kind, Method, MethodBody, MethodData, Module, Proc, Result, Shape, Value, Vm,
+    Args, Builtin, Hash, Home, Keywords, Kind, Method, MethodBody, MethodData, Module, Result, Scope, Shape, Value, Vm,
     ruby_class,
 };
 
 /// The body of `method` as a method of `owner`, so that `super` goes on from there.
 pub(super) fn rehomed(vm: &Vm, method: Method, owner: Module) -> MethodBody {
-    let Some((code, home)) = method.code().and_then(|code| Some((code, code.home?))) else {
-        return method.body.clone();
-    };
-    let copy = code.with_home(vm, Home { owner, ..home });
-    copy.ruby2_keywords.set(code.ruby2_keywords.get());
-    match method.body {
-        MethodBody::Proc(block) => {
-            MethodBody::Proc(Proc::new(vm, copy, block.this(), block.env(), block.scope(), true))
-        }
-        _ => MethodBody::Ruby(copy),
-    }
+    method.moved(vm, |home| Home { owner, ..home }, |scope| scope)
 }
 
 /// Gives `to` the mixins, methods, constants and variables of `from`.
@@ -26,8 +16,12 @@ pub(super) fn copy_definitions(vm: &Vm, from: Module, to: Module) -> Result<()> 
     let origin = chain.iter().position(|&module| module == from).unwrap_or(0);
     chain[origin + 1..].iter().rev().for_each(|&mixin| to.include(vm, mixin));
     chain[..origin].iter().rev().for_each(|&mixin| to.prepend(vm, mixin));
+    // The copies of the methods see the copies of the constants and class variables.
+    let inside_copy =
+        |scope: Scope| if scope.target == from.value() { Scope::open(vm, scope.kind, to, scope.parent) } else { scope };
     for method in from.own_methods() {
-        to.insert_method(vm, MethodData { owner: to, body: rehomed(vm, method, to), ..(*method).clone() });
+        let body = method.moved(vm, |home| Home { owner: to, ..home }, inside_copy);
+        to.insert_method(vm, MethodData { owner: to, body, ..(*method).clone() });
     }
     for name in from.constant_names() {
         to.put_constant(vm, name, from.own_constant(name));

@@ -195,9 +195,8 @@ impl Bindings {
     fn local_variable_set(vm: &Vm, this: Data<Binding>, name: Symbol, value: Value) -> Result<Value> {
         if find_local(vm, this, name)?.is_none() {
             vm.check_frozen(this)?;
-            // Only compiling code adds a variable.
-            let declaration = Str::new(vm, &format!("{} = nil", name.text(vm)));
-            this.eval(vm, declaration, b"(binding)", 1)?;
+            this.declare(vm, name.bytes(vm))?;
+            this.barrier(vm);
         }
         let refusal = || vm.name_error(format!("'{}' can't be a new local variable", name.text(vm)), name, this);
         let (env, slot) = find_local(vm, this, name)?.ok_or_else(refusal)?;

@@ -160,8 +160,9 @@ impl Both {
 
     #[method]
     fn super_method(vm: &Vm, this: Handle) -> Option<Handle> {
-        let owner = this.method.code().and_then(|code| code.home).map_or(this.method.owner, |home| home.owner);
-        let method = vm.find_super_method(this.class, owner, this.method.original_name)?;
+        let home = this.method.code().and_then(|code| code.home);
+        let (owner, repeat) = home.map_or((this.method.owner, 0), |home| (home.owner, home.repeat));
+        let method = vm.find_super_method(this.class, owner, repeat, this.method.original_name)?;
         Some(MethodObject { method, ..*this }.into_object(vm))
     }
 
@@ -266,6 +267,7 @@ fn method_of(vm: &Vm, receiver: Value, name: Symbol, include_private: bool) -> R
                     visibility: <_>::default(),
                     body,
                     inherited: None,
+                    is_aliased: false.into(),
                 },
             )
         }

@@ -37,7 +37,7 @@ fn change_visibility(vm: &Vm, module: Module, names: &[Value], visibility: Visib
     for &name in listed.map_or(names, Array::as_slice) {
         let method = own_or_inherited(vm, module, vm.coerce(name)?)?;
         if method.visibility != visibility {
-            let above = vm.find_super_method(module, module, method.name).filter(|_| module.is_class());
+            let above = vm.find_super_method(module, module, 0, method.name).filter(|_| module.is_class());
             let inherited = above.filter(|&above| method.inherited.is_some() || Value::from(above) == method.into());
             module.insert_method(vm, MethodData { owner: module, visibility, inherited, ..(*method).clone() });
             if method.owner != module {
@@ -84,7 +84,7 @@ fn define_attributes(vm: &Vm, module: Module, attributes: &[Value], reader: bool
 
 fn body_of_block(vm: &Vm, block: Proc, owner: Module, name: Symbol) -> MethodBody {
     MethodBody::Proc(block.code().map_or(block, |code| {
-        let copy = code.with_home(vm, Home { owner, name, called: name, from_block: true });
+        let copy = code.with_home(vm, Home { owner, name, called: name, from_block: true, repeat: 0 });
         copy.ruby2_keywords.set(code.ruby2_keywords.get());
         Proc::new(vm, copy, block.this(), block.env(), block.scope(), true)
     }))

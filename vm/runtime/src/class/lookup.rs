@@ -4,7 +4,7 @@
 //! looked up through it, so that filling a new class with methods disturbs nobody.
 
 use crate::bytecode::Operator;
-use crate::{Builtin, Data, Method, MethodBody, MethodData, Module, Name, Symbol, Value, Visibility, Vm};
+use crate::{Builtin, Data, Home, Method, MethodBody, MethodData, Module, Name, Symbol, Value, Visibility, Vm};
 use std::cell::Cell;
 
 #[derive(Clone, Copy)]
@@ -116,12 +116,33 @@ impl Vm {
         first_definition(self, &class.ancestors(self), name)
     }
 
-    /// The method that `super` reaches from `owner`'s, for instances of `class`.
-    pub fn find_super_method(&self, class: Module, owner: Module, name: Symbol) -> Option<Method> {
+    /// The method that `super` reaches from `owner`'s, for instances of `class`. See [`Home::repeat`].
+    pub fn find_super_method(&self, class: Module, owner: Module, repeat: usize, name: Symbol) -> Option<Method> {
         class.note_search(name);
         let ancestors = class.ancestors(self);
-        let start = ancestors.iter().rposition(|&module| module == owner).map_or(0, |at| at + 1);
-        first_definition(self, &ancestors[start..], name)
+        let places = ancestors.iter().enumerate().filter(|&(_, &module)| module == owner);
+        let (passed, rest) = ancestors.split_at(places.take(repeat + 1).last().map_or(0, |(at, _)| at + 1));
+        let method = first_definition(self, rest, name)?;
+        match passed.iter().filter(|&&module| module == method.owner).count() {
+            0 => Some(method),
+            repeat => Some(self.repeated(method, repeat)),
+        }
+    }
+
+    /// The copy of `method` for a later place of its module.
+    #[cold]
+    fn repeated(&self, method: Method, repeat: usize) -> Method {
+        let mut repeats = method.owner.repeats.borrow_mut();
+        let copies = repeats.entry(method.name).or_default();
+        if copies.first().is_none_or(|original| original.value() != method.value()) {
+            *copies = vec![method];
+        }
+        for repeat in copies.len()..=repeat {
+            let body = method.moved(self, |home| Home { repeat, ..home }, |scope| scope);
+            copies.push(Data::internal(self, MethodData { body, ..(*method).clone() }));
+            method.owner.barrier(self);
+        }
+        copies[repeat]
     }
 
     pub(crate) fn method_changed(&self, module: Module, name: Symbol) {

@@ -2,9 +2,10 @@
 
 use crate::bytecode::Instr;
 use crate::{
-    Args, Builtin, Code, Data, Intrinsic, IvarCache, Linked, Module, Name, NativeMethod, Placement, Proc, Result,
-    Symbol, Trace, Tracer, Value, Vm,
+    Args, Builtin, Code, Data, Home, Intrinsic, IvarCache, Linked, Module, Name, NativeMethod, Placement, Proc, Result,
+    Scope, Symbol, Trace, Tracer, Value, Vm,
 };
+use std::cell::Cell;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,7 +38,7 @@ pub enum MethodBody {
     Undefined,
 }
 
-/// One entry of a method table. It never changes, so identity tells whether a lookup still gives the same.
+/// One entry of a method table. What it does never changes, so identity tells whether a lookup still gives the same.
 #[derive(Clone)]
 pub struct MethodData {
     pub name: Symbol,
@@ -48,6 +49,7 @@ pub struct MethodData {
     pub body: MethodBody,
     /// In a class's entry that only changes visibility: the inherited method that it was copied from.
     pub inherited: Option<Method>,
+    pub is_aliased: Cell<bool>,
 }
 
 pub type Method = Data<MethodData>;
@@ -74,6 +76,21 @@ impl MethodData {
             MethodBody::Ruby(code) => Some(code),
             MethodBody::Proc(block) => block.code(),
             _ => None,
+        }
+    }
+
+    /// The same body with another place in the hierarchy, and in another scope.
+    pub fn moved(&self, vm: &Vm, home: impl FnOnce(Home) -> Home, scope: impl FnOnce(Scope) -> Scope) -> MethodBody {
+        let Some((code, former)) = self.code().and_then(|code| Some((code, code.home?))) else {
+            return self.body.clone();
+        };
+        let copy = Code::instantiate(vm, &code.program, code.index, scope(code.scope), Some(home(former)), code.parent);
+        copy.ruby2_keywords.set(code.ruby2_keywords.get());
+        match self.body {
+            MethodBody::Proc(block) => {
+                MethodBody::Proc(Proc::new(vm, copy, block.this(), block.env(), block.scope(), true))
+            }
+            _ => MethodBody::Ruby(copy),
         }
     }
 
@@ -121,7 +138,18 @@ impl Module {
     /// Adds an entry to this module's table. Runs no hook.
     pub fn add_method(self, vm: &Vm, name: impl Name, visibility: Visibility, body: MethodBody) -> Method {
         let name = name.symbol(vm);
-        self.insert_method(vm, MethodData { name, original_name: name, owner: self, visibility, body, inherited: None })
+        self.insert_method(
+            vm,
+            MethodData {
+                name,
+                original_name: name,
+                owner: self,
+                visibility,
+                body,
+                inherited: None,
+                is_aliased: false.into(),
+            },
+        )
     }
 
     pub fn insert_method(self, vm: &Vm, entry: MethodData) -> Method {
@@ -153,8 +181,21 @@ impl Module {
     /// `def`, `attr_reader` or `define_method`: checks that the module may change, and runs the hook.
     pub fn define_method(self, vm: &Vm, name: Symbol, visibility: Visibility, body: MethodBody) -> Result<Method> {
         self.check_modifiable(vm)?;
+        self.warn_of_redefinition(vm, name)?;
         let method = self.add_method(vm, name, self.visibility_for(vm, name, visibility), body);
         self.run_method_hook(vm, "method_added", "singleton_method_added", name).map(|()| method)
+    }
+
+    /// Under `-w`, unless an alias keeps the former method: `alias name name` is how libraries say that they mean it.
+    fn warn_of_redefinition(self, vm: &Vm, name: Symbol) -> Result<()> {
+        let Some(former) = self.own_method(name).filter(|_| vm.verbosity().is_truthy()) else { return Ok(()) };
+        if former.is_aliased.get() || former.inherited.is_some() || matches!(former.body, MethodBody::Undefined) {
+            return Ok(());
+        }
+        vm.warn(format!("method redefined; discarding old {}", name.text(vm)))?;
+        let Some(code) = former.code().filter(|code| !code.program.is_core) else { return Ok(()) };
+        let message = format!("previous definition of {} was here", former.original_name.text(vm));
+        vm.warn_at(Some((code.path().to_string(), code.body().line)), &message, None)
     }
 
     fn visibility_for(self, vm: &Vm, name: Symbol, wanted: Visibility) -> Visibility {
@@ -199,10 +240,11 @@ impl Module {
     pub fn alias_method(self, vm: &Vm, name: Symbol, original: Symbol) -> Result<()> {
         self.check_modifiable(vm)?;
         let method = self.existing_method(vm, original)?;
+        method.is_aliased.set(true);
         let visibility = self.visibility_for(vm, name, method.visibility);
         let body = match (&method.body, method.code().and_then(|code| code.home)) {
             (MethodBody::Ruby(code), Some(home)) if !code.program.is_core && code.mentions(b"__callee__") => {
-                MethodBody::Ruby(code.with_home(vm, crate::Home { called: name, ..home }))
+                MethodBody::Ruby(code.with_home(vm, Home { called: name, ..home }))
             }
             (body, _) => body.clone(),
         };
@@ -234,6 +276,7 @@ impl Module {
                             visibility,
                             body: MethodBody::Native(native),
                             inherited: None,
+                            is_aliased: (!native.aliases.is_empty()).into(),
                         },
                     );
                 };

@@ -43,6 +43,8 @@ pub struct ModuleData {
     fields: RefCell<Option<Box<[Symbol]>>>,
     layout: Cell<Option<Layout>>,
     pub(crate) methods: RefCell<OrderedMap<Symbol, Method>>,
+    /// A method, then its copies for this module's later places among some class's ancestors.
+    pub(crate) repeats: RefCell<OrderedMap<Symbol, Vec<Method>>>,
     pub(crate) constants: RefCell<OrderedMap<Symbol, Constant>>,
     pub(crate) class_variables: RefCell<OrderedMap<Symbol, crate::ClassVariable>>,
 }
@@ -55,6 +57,7 @@ impl Trace for ModuleData {
         tracer.mark(self.attached);
         tracer.mark_all(tracer.peek(&self.chain).as_slice());
         tracer.peek(&self.methods).values().for_each(|&method| tracer.mark(method));
+        tracer.peek(&self.repeats).values().flatten().for_each(|&method| tracer.mark(method));
         tracer
             .peek(&self.constants)
             .values()
@@ -111,6 +114,7 @@ impl Module {
             fields: RefCell::default(),
             layout: Cell::new(None),
             methods: RefCell::default(),
+            repeats: RefCell::default(),
             constants: RefCell::default(),
             class_variables: RefCell::default(),
         };

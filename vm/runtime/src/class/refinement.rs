@@ -109,15 +109,15 @@ impl Vm {
 
     /// The method that a `super` written in `code` finds on instances of `class`.
     pub fn find_super_method_from(&self, code: Code, class: Module) -> Option<Method> {
-        let Home { owner, name, .. } = code.home?;
+        let Home { owner, name, repeat, .. } = code.home?;
         if !self.is_refined(name) {
-            return self.find_super_method(class, owner, name);
+            return self.find_super_method(class, owner, repeat, name);
         }
         let mut active = code.refinements(self);
         active.retain(|&refinement| refinement != owner && refinement.own_method(name).is_some());
         let target = owner.refined(self);
         if active.is_empty() && target.is_none() {
-            return self.find_super_method(class, owner, name);
+            return self.find_super_method(class, owner, repeat, name);
         }
         class.note_search(name);
         let holders = self.refined_ancestors(&active, class);

@@ -17,7 +17,7 @@ impl Vm {
                 &code.program,
                 index,
                 scope,
-                Some(Home { owner, name, called: name, from_block: false }),
+                Some(Home { owner, name, called: name, from_block: false, repeat: 0 }),
                 None,
             );
             owner.define_method(self, name, visibility, MethodBody::Ruby(method))
