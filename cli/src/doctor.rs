@@ -2,6 +2,17 @@
 
 use std::path::Path;
 
+fn standard_library() -> Result<String, String> {
+    if let Some(remedy) = jacinth_stdlib::remedy() {
+        return Err(remedy.into());
+    }
+    let home = jacinth_stdlib::home();
+    if home.is_dir() {
+        return Ok(home.display().to_string());
+    }
+    Err("it could not be unpacked, which gems and commands need; set XDG_CACHE_HOME to a folder of yours".into())
+}
+
 /// Prints the report, and says whether all is well.
 pub fn examine(jvm_options: &[String]) -> bool {
     let mut healthy = true;
@@ -25,6 +36,6 @@ pub fn examine(jvm_options: &[String]) -> bool {
         let problem = format!("{entry} does not exist; correct it in CLASSPATH, JAVA_OPTS or -J-cp");
         report("Class path", if Path::new(entry).exists() { Ok(entry.into()) } else { Err(problem) });
     }
-    report("Standard library", jacinth_stdlib::remedy().map_or(Ok("present".into()), |remedy| Err(remedy.into())));
+    report("Standard library", standard_library());
     healthy
 }

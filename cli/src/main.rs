@@ -11,6 +11,7 @@ use jacinth_core::objects;
 use jacinth_runtime::{CompileOptions, Host, Result, Runtime, Value, Vm};
 use options::{Options, Query};
 use script::Script;
+use std::io::IsTerminal;
 use std::process::exit;
 
 /// The compilers and the libraries allocate much, in small pieces.
@@ -104,6 +105,10 @@ fn main() {
     }
     if options.script_is_optional && options.lines.is_empty() && options.arguments.is_empty() {
         return;
+    }
+        if std::env::args_os().len() == 1 && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
+        options.search_path = true;
+        options.arguments.push_back("irb".into());
     }
     if options.perf_map {
         jacinth_jit::write_perf_map().unwrap_or_else(|error| fail(format!("cannot write the perf map: {error}")));

@@ -77,3 +77,38 @@ fn return_passes_an_inlined_ensure_without_a_call() {
     let source = "def g(log) = begin; yield; ensure; log[0] = 1; end\ndef f(log) = g(log) { return 2 }";
     check(source, "f([0])", expect!["0 calls, 0 allocations, 0 unboxings, 0 boxings"]);
 }
+
+#[test]
+fn super_is_inlined() {
+    let source = "class A; def g(n) = n + 1; end\nclass B < A; def g(n) = super * 2; end\ndef f(b) = b.g(3)";
+    check(source, "f(B.new)", expect!["0 calls, 0 allocations, 0 unboxings, 0 boxings"]);
+}
+
+#[test]
+fn refined_call_is_inlined() {
+    let source = "using(Module.new { refine(Integer) { def twice = self * 2 } })\ndef f(n) = n.twice";
+    check(source, "f(1)", expect!["0 calls, 0 allocations, 0 unboxings, 0 boxings"]);
+}
+
+#[test]
+fn send_and_define_method_are_inlined() {
+    let source = "Object.define_method(:g) { |n| n + 1 }\ndef f(n) = send(:g, n)";
+    check(source, "f(1)", expect!["0 calls, 0 allocations, 0 unboxings, 0 boxings"]);
+}
+
+#[test]
+fn interpolation_is_one_call() {
+    let source = "def f(name, n) = \"#{name} has #{n} items\"";
+    check(source, "f('a', 1)", expect!["1 calls, 0 allocations, 0 unboxings, 0 boxings"]);
+}
+
+#[test]
+fn literal_arrays_and_ranges_are_not_built() {
+    let source = "def f(n) = [1, 2, 3][1] + (1..5).begin + n";
+    check(source, "f(1)", expect!["0 calls, 0 allocations, 0 unboxings, 0 boxings"]);
+}
+
+#[test]
+fn literal_hash_is_one_copy() {
+    check("def f = { a: 1, b: 2, c: 3 }", "f", expect!["1 calls, 0 allocations, 0 unboxings, 0 boxings"]);
+}
