@@ -18,6 +18,14 @@ use std::process::exit;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+/// By default the allocator keeps freed memory for a second, in which the JIT's scratch space piles up.
+fn return_memory_promptly() {
+    /// `mi_option_purge_delay` of mimalloc.h, in milliseconds.
+    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
+    // SAFETY: the process has one thread so far.
+    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, 10) }
+}
+
 /// A script that neither names the constant nor loads other code can keep its variables in registers.
 fn may_reach_toplevel_binding(text: &[u8]) -> bool {
     let text = String::from_utf8_lossy(text);
@@ -93,7 +101,8 @@ fn fail(reason: impl std::fmt::Display) -> ! {
 }
 
 fn main() {
-    std::panic::set_hook(Box::new(report_panic));
+        std::panic::set_hook(Box::new(report_panic));
+    return_memory_promptly();
     let mut options = Options::parse().unwrap_or_else(|reason| fail(format!("{reason} (RuntimeError)")));
     match options.query {
         Some(Query::Help) => return print!("{}", grammar::help()),

@@ -57,3 +57,7 @@ test 'assignments to a global can be traced' do
   set.call(:unwatched)
   assert_equal [:watched], seen
 end
+
+test 'defined? looks inside hashes and splats' do
+  assert_equal [nil, nil, nil, 'expression'], [defined?({ a: nothing }), defined?([*nothing]), defined?({ **nothing }), defined?({ a: 1 })]
+end

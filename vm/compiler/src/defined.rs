@@ -54,6 +54,11 @@ impl<'pr> Compiler<'_, 'pr> {
         nodes.into_iter().for_each(|node| _ = self.scoped(|this| this.check_defined(&node, undefined)));
     }
 
+        fn check_parts(&mut self, parts: impl IntoIterator<Item = Node<'pr>>, undefined: Label) -> &'static str {
+        self.check_all(parts, undefined);
+        "expression"
+    }
+
     /// Jumps to `undefined` unless `node` is defined, and gives its description.
     fn check_defined(&mut self, node: &Node<'pr>, undefined: Label) -> &'static str {
         if let Some(inner) = unwrapped(node) {
@@ -118,10 +123,12 @@ impl<'pr> Compiler<'_, 'pr> {
                 self.ask(Service::HasMethod, undefined, |this| (this.push_copy(receiver), this.push_symbol(call.name().as_slice()), this.push_special(is_implicit)));
                 "method"
             },
-            as_array_node(array) => {
-                self.check_all(&array.elements(), undefined);
-                "expression"
-            },
+                        as_array_node(array) => self.check_parts(&array.elements(), undefined),
+            as_hash_node(hash) => self.check_parts(&hash.elements(), undefined),
+            as_keyword_hash_node(hash) => self.check_parts(&hash.elements(), undefined),
+            as_assoc_node(pair) => self.check_parts([pair.key(), pair.value()], undefined),
+            as_splat_node(splat) => self.check_parts(splat.expression(), undefined),
+            as_assoc_splat_node(splat) => self.check_parts(splat.value(), undefined),
             _ => {
                 // Compiling the node is the one way to tell all the kinds of assignment; the code is never run.
                 let after = self.label();

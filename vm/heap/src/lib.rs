@@ -21,9 +21,9 @@ use size_class::{CLASSES, GRANULE};
 use std::cell::{Cell, UnsafeCell};
 
 /// The least that is allocated between two collections.
-const MIN_NURSERY: usize = 4 << 20;
+const MIN_NURSERY: usize = 3 << 20;
 /// The least that the old generation grows between two major collections.
-const MIN_OLD_GROWTH: usize = 8 << 20;
+const MIN_OLD_GROWTH: usize = 2 << 20;
 /// The address space that a heap reserves, which is also the most that it can hold.
 const RESERVATION: usize = 64 << 30;
 

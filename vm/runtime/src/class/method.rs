@@ -181,15 +181,16 @@ impl Module {
     /// `def`, `attr_reader` or `define_method`: checks that the module may change, and runs the hook.
     pub fn define_method(self, vm: &Vm, name: Symbol, visibility: Visibility, body: MethodBody) -> Result<Method> {
         self.check_modifiable(vm)?;
-        self.warn_of_redefinition(vm, name)?;
+                self.warn_of_redefinition(vm, name, &body)?;
         let method = self.add_method(vm, name, self.visibility_for(vm, name, visibility), body);
         self.run_method_hook(vm, "method_added", "singleton_method_added", name).map(|()| method)
     }
 
     /// Under `-w`, unless an alias keeps the former method: `alias name name` is how libraries say that they mean it.
-    fn warn_of_redefinition(self, vm: &Vm, name: Symbol) -> Result<()> {
+    fn warn_of_redefinition(self, vm: &Vm, name: Symbol, body: &MethodBody) -> Result<()> {
         let Some(former) = self.own_method(name).filter(|_| vm.verbosity().is_truthy()) else { return Ok(()) };
-        if former.is_aliased.get() || former.inherited.is_some() || matches!(former.body, MethodBody::Undefined) {
+        let is_same = matches!((&former.body, body), (MethodBody::Ruby(old), MethodBody::Ruby(new)) if std::ptr::eq(old.body(), new.body()));
+        if is_same || former.is_aliased.get() || former.inherited.is_some() || matches!(former.body, MethodBody::Undefined) {
             return Ok(());
         }
         vm.warn(format!("method redefined; discarding old {}", name.text(vm)))?;
@@ -246,8 +247,9 @@ impl Module {
             (MethodBody::Ruby(code), Some(home)) if !code.program.is_core && code.mentions(b"__callee__") => {
                 MethodBody::Ruby(code.with_home(vm, Home { called: name, ..home }))
             }
-            (body, _) => body.clone(),
+                        (body, _) => body.clone(),
         };
+        self.warn_of_redefinition(vm, name, &body)?;
         self.insert_method(
             vm,
             MethodData { name, owner: self, visibility, body, inherited: None, ..(*method).clone() },

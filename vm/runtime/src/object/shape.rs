@@ -50,7 +50,7 @@ pub(crate) struct Shapes {
     children: RefCell<FastMap<(Shape, Symbol), Shape>>,
     slots: RefCell<FastMap<(Shape, Symbol), Slot>>,
     /// Recent accesses, for places that meet many shapes, each with its name and whether it stores.
-    recent: Box<[Cell<Option<(Symbol, bool, Access)>>]>,
+        recent: Box<[Cell<Option<RecentAccess>>]>,
     /// The variables of objects whose root is [`Shape::EMPTY_ASIDE`]. The keys are weak.
     pub aside: RefCell<FastMap<Value, Array>>,
 }
