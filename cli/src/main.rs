@@ -48,7 +48,9 @@ fn run_script(vm: &Vm, options: &Options, script: &Script) -> Result<Value> {
     if name.ends_with(b"/irb") {
         objects::require(vm, "jacinth/console".as_ref())?;
     }
-    options.libraries.iter().try_for_each(|library| objects::require(vm, library).map(drop))?;
+    for library in &options.libraries {
+        vm.call(vm.main(), "require", &[vm.value(&*library.to_string_lossy())])?;
+    }
     let shares_locals = !options.libraries.is_empty() || may_reach_toplevel_binding(text);
     let line = text[..*start].iter().filter(|&&byte| byte == b'\n').count() as i32 + 1;
     let compilation = CompileOptions {

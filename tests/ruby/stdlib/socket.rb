@@ -39,6 +39,7 @@ test 'waits can be avoided, limited and interrupted' do
   end
   server = TCPServer.new('127.0.0.1', 0)
   port = server.addr[1]
+  assert_raises(Errno::ENOTCONN) { server.read }
   waiter = Thread.new { assert_raises(IOError) { server.accept } }
   Thread.pass until waiter.stop?
   server.close

@@ -4,7 +4,9 @@ use jacinth_core::objects::require;
 use jacinth_runtime::{Builtin, Result, Str, Value, Vm, ruby_class};
 
 pub(crate) fn define_cgi(vm: &Vm) -> Result<()> {
-    require(vm, "cgi/escape".as_ref())?;
+    if !vm.call(vm.class(Builtin::Object), "const_defined?", &[vm.value("CGI::EscapeExt")])?.is_truthy() {
+        require(vm, "cgi/escape".as_ref())?;
+    }
     Cgi::define(vm);
     let (escape, native) = (vm.module_at("CGI::Escape"), vm.module_at("CGI::EscapeExt"));
     escape.prepend(vm, native);
@@ -48,7 +50,7 @@ fn escape_html(vm: &Vm, text: Str) -> Result<Option<Str>> {
 
 fn escape_url(vm: &Vm, text: Str, is_form: bool) -> Result<Option<Str>> {
     let hex = |half: u8| b"0123456789ABCDEF"[usize::from(half)];
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) || (is_form && byte == b'*');
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~".contains(&byte);
     rewrite(vm, text, is_plain, |byte, out| match byte {
         b' ' if is_form => out.push(b'+'),
         _ => out.extend([b'%', hex(byte >> 4), hex(byte & 15)]),

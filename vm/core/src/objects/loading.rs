@@ -242,8 +242,12 @@ fn is_loaded(vm: &Vm, key: &Path, source: &Source) -> bool {
     }
 }
 
+/// A thread that did not survive a fork loads nothing.
 fn loading_thread(vm: &Vm, key: &Path) -> Option<Value> {
-    vm.extension::<Loader>().loading.borrow().iter().find(|(known, _)| known == key).map(|&(_, thread)| thread)
+    let is_alive =
+        |thread: Value| vm.threads.borrow().iter().any(|&alive| thread == alive.into() && alive.is_alive.get());
+    let loading = vm.extension::<Loader>().loading.borrow();
+    loading.iter().find(|(known, thread)| known == key && is_alive(*thread)).map(|&(_, thread)| thread)
 }
 
 /// Whether a constant's autoload would do nothing here.

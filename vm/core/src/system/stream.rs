@@ -292,8 +292,12 @@ impl Stream {
     pub fn read_once<T>(&self, vm: &Vm, len: usize, waits: bool, user: impl Fn(&[u8]) -> T) -> Result<Option<T>> {
         self.flush(vm)?;
         let spare = &vm.extension::<Streams>().spare;
+        // A read that cannot block is tried first: a listening socket refuses it, yet never becomes ready.
+        // SAFETY: the call touches no memory.
+        let mut tries_first =
+            self.is_pipe.get() && unsafe { libc::fcntl(self.fd.get(), libc::F_GETFL) } & libc::O_NONBLOCK != 0;
         loop {
-            if waits {
+            if !std::mem::take(&mut tries_first) && waits {
                 self.await_ready(vm, libc::POLLIN)?;
             }
             let (fd, mut chunk) = (self.descriptor(vm)?, spare.take());

@@ -37,7 +37,8 @@ module OpenSSL
                     :verify_callback, :alpn_protocols, :options, :min_version, :max_version
       # These have no effect: the suites are rustls's, which are all strong, and sessions are not resumed.
       attr_accessor :ciphers, :ciphersuites, :verify_depth, :client_ca, :timeout, :session_id_context,
-                    :session_cache_mode, :security_level, :servername_cb, :tmp_dh_callback, :renegotiation_cb
+                    :session_cache_mode, :security_level, :servername_cb, :tmp_dh_callback, :renegotiation_cb,
+                    :session_new_cb
       alias ssl_timeout timeout
       alias ssl_timeout= timeout=
 

@@ -159,8 +159,8 @@ class Addrinfo
     family = own_family if family == Socket::PF_UNSPEC
     flags = Socket::AI_NUMERICHOST | Socket::AI_NUMERICSERV
     port = Primitive.library_integer(port)
-    found = Socket.__resolve(Primitive.library_string(number), port, family, type == 0 ? Socket::SOCK_DGRAM : type, protocol, flags)
-    __set(found.dig(0, 0), family, type, protocol).__named(name && Primitive.library_string(name), port)
+    found = Socket.__resolve(Primitive.library_string(number), nil, family, type == 0 ? Socket::SOCK_DGRAM : type, protocol, flags)
+    __set(found.dig(0, 0).bytesplice(2, 2, [port].pack('n')), family, type, protocol).__named(name && Primitive.library_string(name), port)
   end
 
   def __need_ip = ip? || raise(SocketError, 'need IPv4 or IPv6 address')

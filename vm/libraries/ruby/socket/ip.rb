@@ -3,6 +3,8 @@
 class IPSocket < BasicSocket
   def self.getaddress(host) = Addrinfo.ip(host).ip_address
 
+  undef_method :getpeereid
+
   def addr(reverse = nil) = __parts(getsockname, reverse)
   def peeraddr(reverse = nil) = __parts(getpeername, reverse)
   def recvfrom(length, flags = nil, buffer = nil) = __receive_from(length, flags, buffer, :wait)

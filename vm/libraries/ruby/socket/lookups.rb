@@ -47,8 +47,14 @@ class Socket
         raise ArgumentError, "invalid reverse_lookup flag: :#{reverse}"
       end
       number, port = Primitive.socket_names(sockaddr, NI_NUMERICHOST | NI_NUMERICSERV)
-      host = reverse ? Primitive.socket_names(sockaddr, NI_NUMERICSERV).first : number.dup
+      host = (__host_name(sockaddr) if reverse) || number.dup
       [sockaddr.unpack1('S') == AF_INET ? +'AF_INET' : +'AF_INET6', port.to_i, host, number]
+    end
+
+    def __host_name(sockaddr)
+      Primitive.socket_names(sockaddr, NI_NUMERICSERV).first
+    rescue ResolutionError
+      nil
     end
 
     def sockaddr_in(port, host) = __resolve(host, port || (0 unless host)).dig(0, 0)

@@ -10,7 +10,7 @@ class Socket
       def ipv4_multicast_ttl(number) = int(:INET, :IP, :MULTICAST_TTL, number)
 
       def linger(on, seconds)
-        on = { true => 1, false => 0 }.fetch(on, on)
+        on = { true => 1, false => 0, nil => 0 }.fetch(on, on)
         new(:UNSPEC, :SOCKET, :LINGER, [on, seconds].map { |number| Primitive.library_integer(number) }.pack('ii'))
       end
     end

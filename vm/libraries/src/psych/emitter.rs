@@ -8,7 +8,7 @@ use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ffi::{CStr, CString, c_void};
 use std::mem::MaybeUninit;
 use std::ptr::{null, null_mut};
-use unsafe_libyaml as yaml;
+use unsafe_libyaml::*;
 
 pub(super) fn define(vm: &Vm) {
     let allocate = |vm: &Vm, class| Ok(Data::new(vm, class, Emitter::new()).into());
@@ -17,7 +17,7 @@ pub(super) fn define(vm: &Vm) {
 }
 
 struct Emitter {
-    raw: Box<UnsafeCell<MaybeUninit<yaml::yaml_emitter_t>>>,
+    raw: Box<UnsafeCell<MaybeUninit<yaml_emitter_t>>>,
     /// What libyaml has written, and the IO has yet to get.
     pending: Box<RefCell<Vec<u8>>>,
     io: Cell<Value>,
@@ -57,24 +57,24 @@ impl Emitter {
         };
         // SAFETY: neither the emitter nor the buffer moves, since both are boxed, and they are dropped together.
         unsafe {
-            _ = yaml::yaml_emitter_initialize(emitter.raw());
-            yaml::yaml_emitter_set_unicode(emitter.raw(), true);
-            yaml::yaml_emitter_set_output(emitter.raw(), collect, (&raw const *emitter.pending).cast_mut().cast());
+            _ = yaml_emitter_initialize(emitter.raw());
+            yaml_emitter_set_unicode(emitter.raw(), true);
+            yaml_emitter_set_output(emitter.raw(), collect, (&raw const *emitter.pending).cast_mut().cast());
         }
         emitter.configure();
         emitter
     }
 
-    fn raw(&self) -> *mut yaml::yaml_emitter_t {
+    fn raw(&self) -> *mut yaml_emitter_t {
         self.raw.get().cast()
     }
 
     fn configure(&self) {
         // SAFETY: the emitter is set up, and checks the numbers.
         unsafe {
-            yaml::yaml_emitter_set_canonical(self.raw(), self.is_canonical.get());
-            yaml::yaml_emitter_set_indent(self.raw(), self.indentation.get() as i32);
-            yaml::yaml_emitter_set_width(self.raw(), self.line_width.get() as i32);
+            yaml_emitter_set_canonical(self.raw(), self.is_canonical.get());
+            yaml_emitter_set_indent(self.raw(), self.indentation.get() as i32);
+            yaml_emitter_set_width(self.raw(), self.line_width.get() as i32);
         }
     }
 }
@@ -82,21 +82,21 @@ impl Emitter {
 impl Drop for Emitter {
     fn drop(&mut self) {
         // SAFETY: the emitter is set up, and not used again.
-        unsafe { yaml::yaml_emitter_delete(self.raw()) }
+        unsafe { yaml_emitter_delete(self.raw()) }
     }
 }
 
 type Handle = Data<Emitter>;
 
 /// `make` fills in an event, and says whether it could.
-fn emit(vm: &Vm, this: Handle, make: impl FnOnce(*mut yaml::yaml_event_t) -> bool) -> Result<Handle> {
+fn emit(vm: &Vm, this: Handle, make: impl FnOnce(*mut yaml_event_t) -> bool) -> Result<Handle> {
     let mut event = MaybeUninit::uninit();
     if !make(event.as_mut_ptr()) {
         return Err(vm.argument_error("invalid byte sequence in UTF-8"));
     }
     // SAFETY: the emitter is set up, and takes the event over. Its problems are static C strings.
     unsafe {
-        if !yaml::yaml_emitter_emit(this.raw(), event.as_mut_ptr()).ok {
+        if !yaml_emitter_emit(this.raw(), event.as_mut_ptr()).ok {
             let raw = &*this.raw();
             let problem = if raw.problem.is_null() { c"cannot emit" } else { CStr::from_ptr(raw.problem.cast()) };
             return Err(vm.error(Builtin::RuntimeError, problem.to_string_lossy()));
@@ -177,20 +177,15 @@ impl Emitting {
 
     #[method]
     fn start_stream(vm: &Vm, this: Handle, encoding: i64) -> Result<Handle> {
-        let encodings = [
-            yaml::YAML_ANY_ENCODING,
-            yaml::YAML_UTF8_ENCODING,
-            yaml::YAML_UTF16LE_ENCODING,
-            yaml::YAML_UTF16BE_ENCODING,
-        ];
+        let encodings = [YAML_ANY_ENCODING, YAML_UTF8_ENCODING, YAML_UTF16LE_ENCODING, YAML_UTF16BE_ENCODING];
         // SAFETY: there is room for the event.
-        emit(vm, this, |event| unsafe { yaml::yaml_stream_start_event_initialize(event, pick(encodings, encoding)).ok })
+        emit(vm, this, |event| unsafe { yaml_stream_start_event_initialize(event, pick(encodings, encoding)).ok })
     }
 
     #[method]
     fn end_stream(vm: &Vm, this: Handle) -> Result<Handle> {
         // SAFETY: there is room for the event.
-        emit(vm, this, |event| unsafe { yaml::yaml_stream_end_event_initialize(event).ok })
+        emit(vm, this, |event| unsafe { yaml_stream_end_event_initialize(event).ok })
     }
 
     #[method]
@@ -205,24 +200,24 @@ impl Emitting {
         }
         // SAFETY: zeroes are valid directives, there is room for the event, and it copies what it is given.
         emit(vm, this, |event| unsafe {
-            let mut directive: yaml::yaml_version_directive_t = std::mem::zeroed();
+            let mut directive: yaml_version_directive_t = std::mem::zeroed();
             let version = numbers.first_chunk().map_or(null_mut(), |&[major, minor]| {
                 (directive.major, directive.minor) = (major, minor);
                 &raw mut directive
             });
-            let mut tags = vec![std::mem::zeroed::<yaml::yaml_tag_directive_t>(); names.len()];
+            let mut tags = vec![std::mem::zeroed::<yaml_tag_directive_t>(); names.len()];
             for (tag, [handle, prefix]) in tags.iter_mut().zip(&names) {
                 (tag.handle, tag.prefix) = (pointer(handle).cast_mut(), pointer(prefix).cast_mut());
             }
             let tags = tags.as_mut_ptr_range();
-            yaml::yaml_document_start_event_initialize(event, version, tags.start, tags.end, implicit).ok
+            yaml_document_start_event_initialize(event, version, tags.start, tags.end, implicit).ok
         })
     }
 
     #[method]
     fn end_document(vm: &Vm, this: Handle, implicit: Option<bool>) -> Result<Handle> {
         // SAFETY: there is room for the event.
-        emit(vm, this, |event| unsafe { yaml::yaml_document_end_event_initialize(event, implicit == Some(true)).ok })
+        emit(vm, this, |event| unsafe { yaml_document_end_event_initialize(event, implicit == Some(true)).ok })
     }
 
     #[method]
@@ -240,70 +235,58 @@ impl Emitting {
         let (text, anchor, tag) = (utf8(vm, text)?.bytes(), name(vm, anchor)?, name(vm, tag)?);
         let len = i32::try_from(text.len()).map_err(|_| vm.argument_error("string too long for YAML"))?;
         let styles = [
-            yaml::YAML_ANY_SCALAR_STYLE,
-            yaml::YAML_PLAIN_SCALAR_STYLE,
-            yaml::YAML_SINGLE_QUOTED_SCALAR_STYLE,
-            yaml::YAML_DOUBLE_QUOTED_SCALAR_STYLE,
-            yaml::YAML_LITERAL_SCALAR_STYLE,
-            yaml::YAML_FOLDED_SCALAR_STYLE,
+            YAML_ANY_SCALAR_STYLE,
+            YAML_PLAIN_SCALAR_STYLE,
+            YAML_SINGLE_QUOTED_SCALAR_STYLE,
+            YAML_DOUBLE_QUOTED_SCALAR_STYLE,
+            YAML_LITERAL_SCALAR_STYLE,
+            YAML_FOLDED_SCALAR_STYLE,
         ];
         let (names, style) = ((pointer(&anchor), pointer(&tag)), pick(styles, style));
         // SAFETY: there is room for the event, which copies the texts.
         emit(vm, this, |event| unsafe {
-            yaml::yaml_scalar_event_initialize(event, names.0, names.1, text.as_ptr(), len, plain, quoted, style).ok
+            yaml_scalar_event_initialize(event, names.0, names.1, text.as_ptr(), len, plain, quoted, style).ok
         })
     }
 
     #[method]
     fn start_sequence(vm: &Vm, this: Handle, anchor: Value, tag: Value, implicit: bool, style: i64) -> Result<Handle> {
         let (anchor, tag) = (name(vm, anchor)?, name(vm, tag)?);
-        let styles = [yaml::YAML_ANY_SEQUENCE_STYLE, yaml::YAML_BLOCK_SEQUENCE_STYLE, yaml::YAML_FLOW_SEQUENCE_STYLE];
+        let styles = [YAML_ANY_SEQUENCE_STYLE, YAML_BLOCK_SEQUENCE_STYLE, YAML_FLOW_SEQUENCE_STYLE];
         // SAFETY: there is room for the event, which copies the texts.
         emit(vm, this, |event| unsafe {
-            yaml::yaml_sequence_start_event_initialize(
-                event,
-                pointer(&anchor),
-                pointer(&tag),
-                implicit,
-                pick(styles, style),
-            )
-            .ok
+            yaml_sequence_start_event_initialize(event, pointer(&anchor), pointer(&tag), implicit, pick(styles, style))
+                .ok
         })
     }
 
     #[method]
     fn end_sequence(vm: &Vm, this: Handle) -> Result<Handle> {
         // SAFETY: there is room for the event.
-        emit(vm, this, |event| unsafe { yaml::yaml_sequence_end_event_initialize(event).ok })
+        emit(vm, this, |event| unsafe { yaml_sequence_end_event_initialize(event).ok })
     }
 
     #[method]
     fn start_mapping(vm: &Vm, this: Handle, anchor: Value, tag: Value, implicit: bool, style: i64) -> Result<Handle> {
         let (anchor, tag) = (name(vm, anchor)?, name(vm, tag)?);
-        let styles = [yaml::YAML_ANY_MAPPING_STYLE, yaml::YAML_BLOCK_MAPPING_STYLE, yaml::YAML_FLOW_MAPPING_STYLE];
+        let styles = [YAML_ANY_MAPPING_STYLE, YAML_BLOCK_MAPPING_STYLE, YAML_FLOW_MAPPING_STYLE];
         // SAFETY: there is room for the event, which copies the texts.
         emit(vm, this, |event| unsafe {
-            yaml::yaml_mapping_start_event_initialize(
-                event,
-                pointer(&anchor),
-                pointer(&tag),
-                implicit,
-                pick(styles, style),
-            )
-            .ok
+            yaml_mapping_start_event_initialize(event, pointer(&anchor), pointer(&tag), implicit, pick(styles, style))
+                .ok
         })
     }
 
     #[method]
     fn end_mapping(vm: &Vm, this: Handle) -> Result<Handle> {
         // SAFETY: there is room for the event.
-        emit(vm, this, |event| unsafe { yaml::yaml_mapping_end_event_initialize(event).ok })
+        emit(vm, this, |event| unsafe { yaml_mapping_end_event_initialize(event).ok })
     }
 
     #[method]
     fn alias(vm: &Vm, this: Handle, anchor: Str) -> Result<Handle> {
         let anchor = name(vm, anchor.into())?;
         // SAFETY: there is room for the event, which copies the text, and that is not null.
-        emit(vm, this, |event| unsafe { yaml::yaml_alias_event_initialize(event, pointer(&anchor)).ok })
+        emit(vm, this, |event| unsafe { yaml_alias_event_initialize(event, pointer(&anchor)).ok })
     }
 }

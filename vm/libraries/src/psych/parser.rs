@@ -5,23 +5,23 @@ use crate::support::c_text;
 use jacinth_core::text::{default_internal, transcode};
 use jacinth_runtime::{Array, Encoding, Result, Str, Unwind, Value, Vm, ruby_class};
 use std::mem::MaybeUninit;
-use unsafe_libyaml as yaml;
+use unsafe_libyaml::*;
 
 /// Reads from a copy of the text, which the handler cannot change.
 struct Parser {
-    raw: Box<MaybeUninit<yaml::yaml_parser_t>>,
+    raw: Box<MaybeUninit<yaml_parser_t>>,
     _text: Box<[u8]>,
 }
 
-struct Event(yaml::yaml_event_t);
+struct Event(yaml_event_t);
 
 impl Parser {
     fn new(text: Box<[u8]>) -> Parser {
-        let mut raw = Box::<yaml::yaml_parser_t>::new_uninit();
+        let mut raw = Box::<yaml_parser_t>::new_uninit();
         // SAFETY: neither the parser nor the text moves, since both are boxed, and they are dropped together.
         unsafe {
-            _ = yaml::yaml_parser_initialize(raw.as_mut_ptr());
-            yaml::yaml_parser_set_input_string(raw.as_mut_ptr(), text.as_ptr(), text.len() as u64);
+            _ = yaml_parser_initialize(raw.as_mut_ptr());
+            yaml_parser_set_input_string(raw.as_mut_ptr(), text.as_ptr(), text.len() as u64);
         }
         Parser { raw, _text: text }
     }
@@ -30,12 +30,12 @@ impl Parser {
         let mut event = MaybeUninit::uninit();
         // SAFETY: the parser is set up, and fills in the event, or else its own problem, whose texts are static.
         unsafe {
-            if yaml::yaml_parser_parse(self.raw.as_mut_ptr(), event.as_mut_ptr()).ok {
+            if yaml_parser_parse(self.raw.as_mut_ptr(), event.as_mut_ptr()).ok {
                 return Ok(Event(event.assume_init()));
             }
             let raw = self.raw.assume_init_ref();
             let [problem, context] = [raw.problem, raw.context].map(|words| c_text(vm, words.cast()));
-            let has_context = !context.is_nil() || raw.error == yaml::YAML_READER_ERROR;
+            let has_context = !context.is_nil() || raw.error == YAML_READER_ERROR;
             let mark = if has_context { raw.context_mark } else { raw.problem_mark };
             Err(syntax_error(vm, path, mark, raw.problem_offset, problem, context))
         }
@@ -45,18 +45,18 @@ impl Parser {
 impl Drop for Parser {
     fn drop(&mut self) {
         // SAFETY: the parser is set up, and not used again.
-        unsafe { yaml::yaml_parser_delete(self.raw.as_mut_ptr()) }
+        unsafe { yaml_parser_delete(self.raw.as_mut_ptr()) }
     }
 }
 
 impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: the event is a parser's, and not used again.
-        unsafe { yaml::yaml_event_delete(&mut self.0) }
+        unsafe { yaml_event_delete(&mut self.0) }
     }
 }
 
-fn syntax_error(vm: &Vm, path: Value, mark: yaml::yaml_mark_t, offset: u64, problem: Value, context: Value) -> Unwind {
+fn syntax_error(vm: &Vm, path: Value, mark: yaml_mark_t, offset: u64, problem: Value, context: Value) -> Unwind {
     let details = [path, vm.value(mark.line + 1), vm.value(mark.column + 1), vm.value(offset), problem, context];
     vm.call(vm.module_at("Psych::SyntaxError"), "new", &details).map_or_else(|unwind| unwind, |error| vm.raise(error))
 }
@@ -68,10 +68,8 @@ fn deliver(vm: &Vm, handler: Value, Event(event): &Event) -> Result<Value> {
     // scalar's value, which has a length.
     unsafe {
         match event.type_ {
-            yaml::YAML_STREAM_START_EVENT => {
-                vm.call(handler, "start_stream", &[(data.stream_start.encoding as i32).into()])
-            }
-            yaml::YAML_DOCUMENT_START_EVENT => {
+            YAML_STREAM_START_EVENT => vm.call(handler, "start_stream", &[(data.stream_start.encoding as i32).into()]),
+            YAML_DOCUMENT_START_EVENT => {
                 let (start, tags) = (data.document_start, Array::new(vm));
                 let version = start.version_directive.as_ref().map(|version| [version.major, version.minor]);
                 let mut tag = start.tag_directives.start;
@@ -85,9 +83,9 @@ fn deliver(vm: &Vm, handler: Value, Event(event): &Event) -> Result<Value> {
                 let version = Array::collect(vm, version.into_iter().flatten());
                 vm.call(handler, "start_document", &[version.into(), tags.into(), start.implicit.into()])
             }
-            yaml::YAML_DOCUMENT_END_EVENT => vm.call(handler, "end_document", &[data.document_end.implicit.into()]),
-            yaml::YAML_ALIAS_EVENT => vm.call(handler, "alias", &[c_text(vm, data.alias.anchor.cast())]),
-            yaml::YAML_SCALAR_EVENT => {
+            YAML_DOCUMENT_END_EVENT => vm.call(handler, "end_document", &[data.document_end.implicit.into()]),
+            YAML_ALIAS_EVENT => vm.call(handler, "alias", &[c_text(vm, data.alias.anchor.cast())]),
+            YAML_SCALAR_EVENT => {
                 let scalar = data.scalar;
                 let text = Str::from_bytes(
                     vm,
@@ -99,18 +97,18 @@ fn deliver(vm: &Vm, handler: Value, Event(event): &Event) -> Result<Value> {
                 let (plain, quoted) = (scalar.plain_implicit.into(), scalar.quoted_implicit.into());
                 vm.call(handler, "scalar", &[text.into(), anchor, tag, plain, quoted, (scalar.style as i32).into()])
             }
-            yaml::YAML_SEQUENCE_START_EVENT => {
+            YAML_SEQUENCE_START_EVENT => {
                 let start = data.sequence_start;
                 let (anchor, tag) = (c_text(vm, start.anchor.cast()), c_text(vm, start.tag.cast()));
                 vm.call(handler, "start_sequence", &[anchor, tag, start.implicit.into(), (start.style as i32).into()])
             }
-            yaml::YAML_MAPPING_START_EVENT => {
+            YAML_MAPPING_START_EVENT => {
                 let start = data.mapping_start;
                 let (anchor, tag) = (c_text(vm, start.anchor.cast()), c_text(vm, start.tag.cast()));
                 vm.call(handler, "start_mapping", &[anchor, tag, start.implicit.into(), (start.style as i32).into()])
             }
-            yaml::YAML_SEQUENCE_END_EVENT => vm.call(handler, "end_sequence", &[]),
-            yaml::YAML_MAPPING_END_EVENT => vm.call(handler, "end_mapping", &[]),
+            YAML_SEQUENCE_END_EVENT => vm.call(handler, "end_sequence", &[]),
+            YAML_MAPPING_END_EVENT => vm.call(handler, "end_mapping", &[]),
             _ => vm.call(handler, "end_stream", &[]),
         }
     }
@@ -132,8 +130,8 @@ impl Parsing {
             let event = parser.next(vm, path)?;
             let (start, end) = (event.0.start_mark, event.0.end_mark);
             match event.0.type_ {
-                yaml::YAML_SEQUENCE_START_EVENT | yaml::YAML_MAPPING_START_EVENT => depth += 1,
-                yaml::YAML_SEQUENCE_END_EVENT | yaml::YAML_MAPPING_END_EVENT => depth -= 1,
+                YAML_SEQUENCE_START_EVENT | YAML_MAPPING_START_EVENT => depth += 1,
+                YAML_SEQUENCE_END_EVENT | YAML_MAPPING_END_EVENT => depth -= 1,
                 _ => {}
             }
             if depth > DEEPEST {
@@ -147,7 +145,7 @@ impl Parsing {
                 &[start.line, start.column, end.line, end.column].map(|count| vm.value(count)),
             )?;
             deliver(vm, handler, &event)?;
-            if event.0.type_ == yaml::YAML_STREAM_END_EVENT {
+            if event.0.type_ == YAML_STREAM_END_EVENT {
                 return Ok(this);
             }
         }

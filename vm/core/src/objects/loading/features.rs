@@ -5,11 +5,13 @@ use jacinth_runtime::{Array, Extension, FastMap, Result, Tracer, Value, Vm};
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 
+type Entry = Box<[u8]>;
+
 #[derive(Default)]
 pub(super) struct Features {
     /// The entries that the index was made from.
     seen: Cell<Option<Array>>,
-    by_file_name: RefCell<FastMap<Box<[u8]>, Vec<Box<[u8]>>>>,
+    by_file_name: RefCell<FastMap<Entry, Vec<Entry>>>,
     /// For each file that was required, where it really is, and the entry that it got.
     by_real_path: RefCell<FastMap<PathBuf, PathBuf>>,
 }
