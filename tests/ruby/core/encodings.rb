@@ -1,4 +1,5 @@
 require_relative '../helper'
+require 'stringio'
 require 'tmpdir'
 
 test 'text survives a trip through other encodings' do
@@ -31,4 +32,15 @@ test 'a file converts on writing and on reading' do
     assert_equal ["é\n", 'z'], File.readlines("#{folder}/a", mode: 'rt:bom|utf-8:utf-8')
     assert_raises(ArgumentError, 'ASCII incompatible encoding needs binmode') { File.new("#{folder}/a", 'r:utf-16le') }
   end
+end
+
+test 'an ASCII StringIO takes on the encoding of what is appended' do
+  io = StringIO.new(''.encode('US-ASCII')) << 'é'
+  assert_equal 'é', io.string
+end
+
+test 'UTF-16 converts in bulk up to a fault' do
+  text = 'aé日😀z' * 40
+  %w[UTF-16LE UTF-16BE].each { |name| assert_equal text, text.encode(name).encode('UTF-8') }
+  assert_equal "a\uFFFDb".encode('UTF-16BE'), "a\xffb".encode('UTF-16BE', invalid: :replace)
 end

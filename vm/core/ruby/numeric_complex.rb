@@ -106,6 +106,7 @@ class Complex
     return self if other.eql?(1)
     return Complex.__new(0, 0) if self == 0
     return (1.to_r / self)**-other if Integer === other && other < 0
+    raise ArgumentError, 'exponent is too large' if Integer === other && other > 1 << 26 && __grows_exactly?
     return other.odd? ? __square_power(other / 2) * self : __square_power(other / 2) if Integer === other
     return Complex.polar(abs**other, arg * other) if other.real?
 
@@ -145,6 +146,7 @@ class Complex
     freeze
   end
 
+  def __grows_exactly? = rectangular.none?(Float) && !(abs2 == 1 && @real * @imaginary == 0)
   def __square_power(half) = (self**half).then { |root| root * root }
   def __real?(other) = Numeric === other && other.real?
 

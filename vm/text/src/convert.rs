@@ -147,6 +147,9 @@ impl Converter {
     pub fn run(&mut self, input: &mut &[u8], out: &mut Vec<u8>, is_last: bool, limit: usize) -> Result<(), Fault> {
         let keeps_ascii = self.sides.is_none_or(|(source, target)| source.keeps_ascii() && target.keeps_ascii());
         let copies_ascii = keeps_ascii && self.decorators.is_empty();
+        if self.decorators.is_empty() && limit.saturating_sub(out.len()) / 2 > input.len() {
+            convert_in_bulk((self.from, self.to), input, out);
+        }
         while !input.is_empty() && out.len() < limit {
             if copies_ascii && input[0].is_ascii() {
                 let len = encoding_rs::Encoding::ascii_valid_up_to(&input[..input.len().min(limit - out.len())]);
@@ -295,6 +298,31 @@ impl Converter {
             _ => bytes.iter().for_each(|&byte| out.push(byte)),
         }
         true
+    }
+}
+
+/// Converts the valid start of `input` between UTF-8 and UTF-16, which are common enough for loops of their own.
+fn convert_in_bulk(ends: (Encoding, Encoding), input: &mut &[u8], out: &mut Vec<u8>) {
+    let order =
+        |unit: u16| if ends.0 == Encoding::UTF_16BE || ends.1 == Encoding::UTF_16BE { unit.swap_bytes() } else { unit };
+    match ends {
+        (Encoding::UTF_8, Encoding::UTF_16LE | Encoding::UTF_16BE) => {
+            let valid = input.split_off(..encoding_rs::Encoding::utf8_valid_up_to(input)).unwrap_or_default();
+            let mut units = vec![0; valid.len() + 1];
+            let len = encoding_rs::mem::convert_utf8_to_utf16(valid, &mut units);
+            out.extend(units[..len].iter().flat_map(|&unit| order(unit).to_le_bytes()));
+        }
+        (Encoding::UTF_16LE | Encoding::UTF_16BE, Encoding::UTF_8) => {
+            let is_plain = |&unit: &u16| !(0xd800..0xe000).contains(&unit);
+            let units: Vec<_> =
+                input.as_chunks().0.iter().map(|&pair| order(u16::from_le_bytes(pair))).take_while(is_plain).collect();
+            let start = out.len();
+            out.resize(start + 3 * units.len(), 0);
+            let len = encoding_rs::mem::convert_utf16_to_utf8(&units, &mut out[start..]);
+            out.truncate(start + len);
+            *input = &input[2 * units.len()..];
+        }
+        _ => {}
     }
 }
 

@@ -21,7 +21,8 @@ class Date
                    '(?<yday>\d{3})', '(?<cwyear>\d{4}|\d\d)w(?<cweek>\d\d)(?<cwday>\d)',
                    '-w(?:(?<cweek>\d\d)|-)(?<cwday>\d)']
     SOURCES = {
-      iso8601: iso_dates.map { "#{it}(?:t#{clock})?" } + tight_dates.map { "#{it}(?:t?#{tight_clock})?" } + [clock, tight_clock],
+      iso8601: iso_dates.map { "#{it}(?:t#{clock})?" } + tight_dates.map { "#{it}(?:t?#{tight_clock})?" } + [clock,
+        tight_clock],
       rfc3339: ["(?<year>-?\\d{4})-(?<mon>\\d\\d)-(?<mday>\\d\\d)(?:t|\\s)#{exact_clock}#{exact_zone}"],
       xmlschema: ["(?<year>-?\\d{4,})(?:-(?<mon>\\d\\d)(?:-(?<mday>\\d\\d))?)?(?:t#{exact_clock})?#{exact_zone}?",
                   "#{exact_clock}#{exact_zone}?", "--(?<mon>\\d\\d)(?:-(?<mday>\\d\\d))?#{exact_zone}?",

@@ -111,7 +111,8 @@ class Date
       def numeric_offset(zone)
         match = /\A(?:gmt|utc?)?([-+])(\d+)(?::(\d+)(?::(\d+))?|[.,](\d+))?/.match(zone) or return
         sign, hours, minutes, seconds, decimals = match.captures
-        hours, minutes, seconds = hours.rjust(hours.size + hours.size % 2, '0').unpack('a2a2a2') unless minutes || decimals
+        hours, minutes, seconds = hours.rjust(hours.size + hours.size % 2,
+          '0').unpack('a2a2a2') unless minutes || decimals
         return if hours.to_i > 23 || minutes.to_i > 59 || seconds.to_i > 59
 
         total = (decimals ? "#{hours}.#{decimals}".to_r : hours.to_i) * 3600 + minutes.to_i * 60 + seconds.to_i
@@ -147,7 +148,7 @@ class Date
         year, day = day, year if year&.match?(/\d\D+\z/)
         year, month, day = month, day, year if year_like?(month)
         year, day = day, year if year_like?(day)
-        fields[:is_complete] = true if year_like?(year) || year&.match?(/[-+]/)
+        fields[:is_complete] = true if year&.match?(/[-+]|\d{3}/)
         fields[:is_before] = true if parts['era']&.match?(/\Ab/i)
         fields[:year] = year.delete("'").to_i if year
         fields[:mon] = month[/\d+/].to_i if month

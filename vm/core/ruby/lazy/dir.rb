@@ -15,12 +15,19 @@ class Dir
     def exist?(path) = File.directory?(path)
     def empty?(path) = File.stat(path = File.path(path)).directory? && children(path).empty?
     def children(path, encoding: nil) = Primitive.directory_children(path, encoding)
-    def entries(path, encoding: nil) = %w[. ..].map { Primitive.directory_entry(it, encoding) } + children(path, encoding:)
+
+    def entries(path, encoding: nil)
+      %w[. ..].map { Primitive.directory_entry(it, encoding) } + children(path, encoding:)
+    end
+
     def foreach(path, **, &) = block_given? ? entries(path, **).each(&) && nil : to_enum(:foreach, path, **)
     def each_child(path, **, &) = block_given? ? children(path, **).each(&) && nil : to_enum(:each_child, path, **)
     def [](*patterns, base: nil, sort: true) = glob(patterns.size == 1 ? patterns.first : patterns, base:, sort:)
     def for_fd(fd) = allocate.__send__(:__adopt, Primitive.directory_for_descriptor(fd), nil, nil)
-    def fchdir(fd, &block) = __enter(-> { Primitive.change_directory_to_descriptor(fd) }, &(block && proc { block.call }))
+
+    def fchdir(fd, &block)
+      __enter(-> { Primitive.change_directory_to_descriptor(fd) }, &(block && proc { block.call }))
+    end
 
     def glob(patterns, given_flags = 0, flags: given_flags, base: nil, sort: true, &block)
       raise ArgumentError, "expected true or false as sort: #{sort.inspect}" unless sort == true || sort == false

@@ -27,6 +27,6 @@ module FileTest
     raise ArgumentError, "unknown command '#{letter}'" unless %w[= < >].include?(letter)
     raise ArgumentError, "wrong number of arguments (given #{paths.size + 1}, expected 3)" unless paths.size == 2
 
-    paths.all? { |path| File.exist?(path) } && File.mtime(paths[0]).__send__(letter.sub('=', '=='), File.mtime(paths[1]))
+    paths.all? { |path| File.exist?(path) } && paths.map { |path| File.mtime(path) }.inject(letter.sub('=', '=='))
   end
 end

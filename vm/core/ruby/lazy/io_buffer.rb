@@ -55,7 +55,9 @@ class IO::Buffer
     end
 
     def string(length, &block)
-      raise ArgumentError, 'negative string size (or size too big)' if Integer === length && Primitive.to_index(length) < 0
+      if Integer === length && Primitive.to_index(length) < 0
+        raise ArgumentError, 'negative string size (or size too big)'
+      end
 
       text = "\0".b * __size(length)
       raise LocalJumpError, 'no block given' unless block
@@ -73,7 +75,9 @@ class IO::Buffer
       raise ArgumentError, 'Offset too large!' if offset + (size ||= whole - offset) > whole || size <= 0
 
       flags &= PRIVATE | READONLY
-      return allocate.__adopt(StringMemory.new(file.pread(size, offset)), size, MAPPED | flags) if flags.anybits?(PRIVATE)
+      if flags.anybits?(PRIVATE)
+        return allocate.__adopt(StringMemory.new(file.pread(size, offset)), size, MAPPED | flags)
+      end
       raise Errno::EACCES, 'io_buffer_map_file:mmap' if flags == 0 && file.fcntl(3) & 3 != File::RDWR
 
       allocate.__adopt(FileMemory.new(file.dup, offset), size, MAPPED | EXTERNAL | SHARED | flags)
@@ -154,7 +158,9 @@ class IO::Buffer
     raise ArgumentError, 'The given source offset is bigger than the buffer size!' if source_offset > text.bytesize
 
     bytes = text.byteslice(IO::Buffer.__size(source_offset, 'Offset'), length || text.bytesize)
-    raise ArgumentError, 'Specified source offset+length is bigger than the buffer size!' if length && bytes.bytesize < length
+    if length && bytes.bytesize < length
+      raise ArgumentError, 'Specified source offset+length is bigger than the buffer size!'
+    end
 
     @memory.write(@offset + offset, bytes) if __extent(offset, bytes.bytesize) > 0
     bytes.bytesize
@@ -163,16 +169,25 @@ class IO::Buffer
   def copy(source, ...) = set_string(source.get_string, ...)
   def clear(value, offset = 0, length = nil) = set_string([value].pack('C') * __extent(offset, length), offset) && self
   def get_value(type, offset) = get_string(offset, __fit(type, offset)).unpack1(TYPES[type].first)
-  def set_value(type, offset, value) = offset + set_string([value].pack(IO::Buffer.__type(type).first), offset, __fit(type, offset))
+
+  def set_value(type, offset, value)
+    offset + set_string([value].pack(IO::Buffer.__type(type).first), offset, __fit(type, offset))
+  end
+
   def get_values(types, offset) = types.map { |type| get_value(type, offset).tap { offset += TYPES[type].last } }
-  def set_values(types, offset, values) = types.zip(values).inject(offset) { |at, (type, value)| set_value(type, at, value) }
+
+  def set_values(types, offset, values)
+    types.zip(values).inject(offset) { |at, (type, value)| set_value(type, at, value) }
+  end
+
   def values(type, offset = 0, count = nil) = each(type, offset, count).map { |_, value| value }
 
   def each(type, offset = 0, count = nil)
     return to_enum(:each, type, offset, count) unless block_given?
 
     step = IO::Buffer.size_of(type)
-    (count || (size - offset) / step).times { |index| yield offset + index * step, get_value(type, offset + index * step) }
+    (count || (size - offset) / step).times { |index| yield offset + index * step, get_value(type,
+      offset + index * step) }
     self
   end
 
@@ -225,7 +240,9 @@ class IO::Buffer
 
   def __extent(offset, length)
     raise InvalidatedError, 'Buffer has been invalidated!' unless valid?
-    raise ArgumentError, 'The given offset is bigger than the buffer size!' if IO::Buffer.__size(offset, 'Offset') > size && !length
+    if IO::Buffer.__size(offset, 'Offset') > size && !length
+      raise ArgumentError, 'The given offset is bigger than the buffer size!'
+    end
 
     length = length ? IO::Buffer.__size(length, 'Length') : size - offset
     offset + length > size ? raise(ArgumentError, 'Specified offset+length is bigger than the buffer size!') : length
@@ -237,7 +254,9 @@ class IO::Buffer
   end
 
   def __masked(operator, mask)
-    raise TypeError, "wrong argument type #{mask.nil? ? 'nil' : mask.class} (expected IO::Buffer)" unless IO::Buffer === mask
+    unless IO::Buffer === mask
+      raise TypeError, "wrong argument type #{mask.nil? ? 'nil' : mask.class} (expected IO::Buffer)"
+    end
     raise MaskError, 'Zero-length mask given!' if mask.empty?
 
     bytes = mask.get_string.bytes

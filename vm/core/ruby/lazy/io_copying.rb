@@ -26,9 +26,10 @@ class IO
       def pump(reader, writer, length, offset)
         total = 0
         buffer = ''.b
-        Primitive.io_write_bytes(writer, buffer) if IO === writer && writer.method(:write).owner == IO
+        Primitive.io_write_bytes(writer, buffer) if plain?(writer)
         until total == length
-          break unless (chunk = take(reader, length ? [length - total, CHUNK].min : CHUNK, offset && offset + total, buffer))
+          size = length ? [length - total, CHUNK].min : CHUNK
+          break unless (chunk = take(reader, size, offset && offset + total, buffer))
 
           write(writer, chunk)
           total += chunk.bytesize
@@ -48,8 +49,10 @@ class IO
 
       # An IO takes the bytes as they are, whatever its encoding.
       def write(writer, chunk)
-        IO === writer && writer.method(:write).owner == IO ? Primitive.io_write_bytes(writer, chunk) : writer.write(chunk)
+        plain?(writer) ? Primitive.io_write_bytes(writer, chunk) : writer.write(chunk)
       end
+
+      def plain?(writer) = IO === writer && writer.method(:write).owner == IO
     end
   end
 end

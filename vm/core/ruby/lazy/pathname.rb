@@ -11,6 +11,12 @@ class Pathname
   end
 
   def initialize(path) = @path = File.path(path)
+
+  def mountpoint?
+    directory? && !symlink? && (stat.dev != (above = File.stat("#{@path}/..")).dev || stat.ino == above.ino)
+  end
+
+  def opendir(&) = Dir.open(@path, &)
   def to_s = @path.dup
   alias to_path to_s
   def inspect = "#<Pathname:#{@path}>"
@@ -94,8 +100,9 @@ class Pathname
   def rmdir = Dir.rmdir(@path)
   def unlink = directory? && !symlink? ? rmdir : File.unlink(@path)
   alias delete unlink
-  def chmod(mode) = File.chmod(mode, @path)
-  def utime(accessed, modified) = File.utime(accessed, modified, @path)
+  %i[chmod lchmod chown lchown utime lutime].each do |name|
+    define_method(name) { |*arguments| File.__send__(name, *arguments, @path) }
+  end
   def make_link(target) = File.link(target, @path)
   def make_symlink(target) = File.symlink(target, @path)
 
@@ -114,12 +121,14 @@ class Pathname
 
   %i[extname read binread readlines write binwrite open sysopen rename truncate stat lstat atime mtime ctime ftype size
      size? exist? file? directory? symlink? pipe? socket? blockdev? chardev? readable? writable? executable? owned?
-     setuid? setgid? sticky? world_readable? world_writable? zero?].each do |name|
+     setuid? setgid? sticky? world_readable? world_writable? zero? readable_real? writable_real? executable_real?
+     grpowned? birthtime].each do |name|
     define_method(name) { |*arguments, **options, &block| File.__send__(name, @path, *arguments, **options, &block) }
   end
 
   protected
 
+  def path = @path
   def __names = @path.split('/').reject(&:empty?)
 
   def __from(names, ending = '')

@@ -112,7 +112,9 @@ module Process::Launcher
       raise ArgumentError, "negative process group ID : #{group}" if group && group < 0
 
       directory = options[:chdir] && File.path(options[:chdir])
-      raise File.exist?(directory) ? Errno::ENOTDIR : Errno::ENOENT, directory if directory && !File.directory?(directory)
+      if directory && !File.directory?(directory)
+        raise File.exist?(directory) ? Errno::ENOTDIR : Errno::ENOENT, directory
+      end
 
       limits = options.filter_map { |key, value| [key.name.delete_prefix('rlimit_').upcase, *value] if limit?(key) }
       { group: group || nil, directory:, limits:, umask: options[:umask],

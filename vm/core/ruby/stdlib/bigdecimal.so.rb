@@ -40,7 +40,8 @@ class BigDecimal < Numeric
     def save_exception_mode(&) = __saving(:exceptions, &)
 
     def _load(text)
-      text.match?(/\A\d*:/) ? __parse(text.split(':', 2).last, true) : raise(TypeError, 'load failed: invalid character in the marshaled string')
+      text.match?(/\A\d*:/) ? __parse(text.split(':', 2).last, true) :
+        raise(TypeError, 'load failed: invalid character in the marshaled string')
     end
 
     def limit(digits = nil)
@@ -56,7 +57,9 @@ class BigDecimal < Numeric
 
     def mode(kind, value = nil)
       return value.nil? ? __setting(:rounding) : __set(:rounding, __rounding(value)) if kind == ROUND_MODE
-      raise ArgumentError, 'first argument for BigDecimal.mode invalid' unless Integer === kind && kind.anybits?(EXCEPTION_ALL)
+      unless Integer === kind && kind.anybits?(EXCEPTION_ALL)
+        raise ArgumentError, 'first argument for BigDecimal.mode invalid'
+      end
       return __setting(:exceptions) if value.nil?
       raise ArgumentError, 'second argument must be true or false' unless value == true || value == false
 
@@ -91,7 +94,9 @@ class BigDecimal < Numeric
     def __finite(digits, exponent)
       return __new(digits, exponent, nil) if exponent.abs < 1 << 61 || digits == 0
       return __new(digits, exponent, nil) if (exponent + digits.abs.to_s.size).abs <= MAX_EXPONENT
-      raise FloatDomainError, 'exponent underflow' if exponent < 0 && __setting(:exceptions).anybits?(EXCEPTION_UNDERFLOW)
+      if exponent < 0 && __setting(:exceptions).anybits?(EXCEPTION_UNDERFLOW)
+        raise FloatDomainError, 'exponent underflow'
+      end
 
       __special((exponent > 0 ? Float::INFINITY : 0.0) * (digits <=> 0))
     end
@@ -104,11 +109,14 @@ class BigDecimal < Numeric
       return __special(WORDS[text.strip]) if WORDS.key?(text.strip)
 
       match = TEXT.match(text)
-      raise ArgumentError, "invalid value for BigDecimal(): #{text.inspect}" if is_strict && !match&.post_match&.match?(/\A_*\s*\z/)
+      if is_strict && !match&.post_match&.match?(/\A_*\s*\z/)
+        raise ArgumentError, "invalid value for BigDecimal(): #{text.inspect}"
+      end
 
       sign, whole, decimals, exponent = match&.captures
       digits = "#{sign}#{whole}#{decimals}".to_i
-      digits == 0 ? __special(sign == '-' ? -0.0 : 0.0) : __finite(digits, exponent.to_i - (decimals&.count('0-9') || 0))
+      digits == 0 ? __special(sign == '-' ? -0.0 : 0.0) :
+        __finite(digits, exponent.to_i - (decimals&.count('0-9') || 0))
     end
 
     def __convert(value, precision)
@@ -127,7 +135,10 @@ class BigDecimal < Numeric
         __convert(value.real, precision)
       else
         text = String.try_convert(value)
-        raise TypeError, "can't convert #{[nil, true, false].include?(value) ? value.inspect : value.class} into BigDecimal" unless text
+        unless text
+          raise TypeError, "can't convert #{[nil, true, false].include?(value) ?
+            value.inspect : value.class} into BigDecimal"
+        end
 
         __parse(text, true)
       end
@@ -175,7 +186,12 @@ class BigDecimal < Numeric
   def finite? = @special ? @special.finite? : true
   def zero? = @digits == 0 && finite?
   def nonzero? = (self unless zero?)
-  def sign = nan? ? 0 : (infinite? ? 3 : 1 + (@digits <=> 0).abs) * (@digits < 0 || (@special && (@special < 0 || zero?)) ? -1 : 1)
+
+  def sign
+    nan? ? 0 : (infinite? ? 3 : 1 + (@digits <=> 0).abs) * (@digits < 0 || (@special && (@special < 0 || zero?)) ?
+      -1 : 1)
+  end
+
   def exponent = @digits == 0 ? 0 : @exponent + __length
   def n_significant_digits = @digits == 0 ? 0 : __significand.size
   def precision = @digits == 0 ? 0 : [n_significant_digits, exponent].max
@@ -209,12 +225,14 @@ class BigDecimal < Numeric
   end
 
   def divmod(other)
-    (operand = __operand(other)) ? __divide(operand).then { |whole, rest| [whole.to_i, rest] } : __coerced(:divmod, other)
+    (operand = __operand(other)) ? __divide(operand).then { |whole, rest| [whole.to_i, rest] } :
+      __coerced(:divmod, other)
   end
 
   def remainder(other)
     return __coerced(:remainder, other) unless (operand = __operand(other))
-    return BigDecimal.__special(Float::NAN) if !finite? || operand.nan? || operand.zero?
+    raise ZeroDivisionError, 'divided by 0' if operand.zero? && !nan?
+    return BigDecimal.__special(Float::NAN) if !finite? || operand.nan?
 
     operand.infinite? || zero? ? self : (abs % operand.abs) * (@digits <=> 0)
   end
@@ -252,7 +270,11 @@ class BigDecimal < Numeric
   end
 
   def floor(places = nil) = places ? __rounded(Primitive.to_index(places), ROUND_FLOOR) : __rounded(0, ROUND_FLOOR).to_i
-  def ceil(places = nil) = places ? __rounded(Primitive.to_index(places), ROUND_CEILING) : __rounded(0, ROUND_CEILING).to_i
+
+  def ceil(places = nil)
+    places ? __rounded(Primitive.to_index(places), ROUND_CEILING) : __rounded(0, ROUND_CEILING).to_i
+  end
+
   def truncate(places = nil) = places ? __rounded(Primitive.to_index(places), ROUND_DOWN) : to_i
   def fix = __rounded(0, ROUND_DOWN)
   def frac = finite? ? __sum(fix, -1, 0) : self
@@ -270,10 +292,14 @@ class BigDecimal < Numeric
 
     float = "#{@digits}e#{@exponent}".to_f
     trouble = float == 0 ? EXCEPTION_UNDERFLOW : (float.infinite? && EXCEPTION_OVERFLOW)
-    trouble && BigDecimal.__setting(:exceptions).anybits?(trouble) ? raise(FloatDomainError, 'BigDecimal to Float conversion') : float
+    trouble && BigDecimal.__setting(:exceptions).anybits?(trouble) ?
+      raise(FloatDomainError, 'BigDecimal to Float conversion') : float
   end
 
   def to_s(format = nil)
+    if !format && @digits != 0
+      return "#{'-' if @digits < 0}0.#{__significand}e#{exponent}".force_encoding(Encoding::US_ASCII)
+    end
     raise ArgumentError, 'argument must be positive' if Integer === format && format <= 0
 
     format = format.to_s
@@ -285,8 +311,8 @@ class BigDecimal < Numeric
            end
     "#{sign < 0 ? '-' : (format[0] if !nan? && format.start_with?('+', ' '))}#{text}".force_encoding(Encoding::US_ASCII)
   end
-
-  def inspect = to_s
+  alias __text to_s
+  def inspect = __text
 
   # A Float that behaves as this does beside a zero, an infinity or NaN.
   def __float = @special || (@digits <=> 0).to_f
@@ -313,26 +339,39 @@ class BigDecimal < Numeric
   # To `count` digits; zero asks for the limit, or else for sixteen more than the operands have.
   def __quotient(other, count)
     if @digits == 0 || other.__digits == 0
-      raise ZeroDivisionError, 'divided by 0' if other.zero? && !nan? && BigDecimal.__setting(:exceptions).anybits?(EXCEPTION_ZERODIVIDE)
-
-      return BigDecimal.__special(__float / other.__float)
+      result = BigDecimal.__special(__float / other.__float)
+      is_refused = other.zero? && !nan? && BigDecimal.__setting(:exceptions).anybits?(EXCEPTION_ZERODIVIDE)
+      return is_refused ? raise(ZeroDivisionError, 'divided by 0') : result
     end
     if count == 0
-      count = [n_significant_digits, other.n_significant_digits, 16].max + 16
+      is_short = @digits.abs < POWERS[16] && other.__digits.abs < POWERS[16]
+      count = is_short ? 32 : [n_significant_digits, other.n_significant_digits, 16].max + 16
       count = [count, BigDecimal.__limit].min if BigDecimal.__limit > 0
     end
     shift = [count + 2 + other.__length - __length, 0].max
     whole, rest = (@digits.abs * BigDecimal.__power(shift)).divmod(other.__digits.abs)
     # One more digit records whether anything was left over.
     digits = (whole * 10 + (rest <=> 0)) * (@digits <=> 0) * (other.__digits <=> 0)
-    BigDecimal.__finite(digits, @exponent - other.__exponent - shift - 1).__significant(count, BigDecimal.__rounding(nil))
+    BigDecimal.__finite(digits, @exponent - other.__exponent - shift - 1).__significant(count,
+      BigDecimal.__rounding(nil))
   end
 
-  def __length = @digits.abs.to_s.size
+  # The number of digits, from the number of bits.
+  def __length
+    size = @digits.abs
+    guess = (size.bit_length * 0.30102999566398120).floor
+    size >= BigDecimal.__power(guess) ? guess + 1 : guess
+  end
 
   private
 
-  def __significand = @digits == 0 ? '0' : @digits.abs.to_s.then { |text| text[0, text.rindex(/[^0]/) + 1] }
+  def __significand
+    text = @digits.abs.to_s
+    length = text.size
+    length -= 1 while length > 1 && text.getbyte(length - 1) == 48
+    text[0, length]
+  end
+
   def __coerced(operator, other) = Primitive.coerce_binary(self, operator, other)
   def __unordered(operator, other) = __operand(other) ? false : Primitive.coerce_relation(self, operator, other)
   def __grouped(text, group) = group == 0 ? text : text.scan(/.{1,#{group}}/).join(' ')
@@ -367,7 +406,9 @@ class BigDecimal < Numeric
   def __sum(other, direction, count)
     theirs, place = other.__digits * direction, other.__exponent
     if @digits == 0 || theirs == 0
-      return BigDecimal.__special(__float + other.__float * direction) if @digits == theirs || !finite? || !other.finite?
+      if @digits == theirs || !finite? || !other.finite?
+        return BigDecimal.__special(__float + other.__float * direction)
+      end
 
       return theirs == 0 ? self : BigDecimal.__new(theirs, place, nil)
     end
@@ -386,7 +427,8 @@ class BigDecimal < Numeric
 
   def __product(other)
     digits = @digits * other.__digits
-    digits == 0 ? BigDecimal.__special(__float * other.__float) : BigDecimal.__finite(digits, @exponent + other.__exponent)
+    digits == 0 ? BigDecimal.__special(__float * other.__float) :
+      BigDecimal.__finite(digits, @exponent + other.__exponent)
   end
 
   # The floor of the quotient, and the rest.

@@ -45,7 +45,11 @@ class Date
     end
 
     def _parse(text, complete = true, limit: 128) = Text.parse(Text.check(text, limit), complete)
-    def parse(text = '-4712-01-01', complete = true, start = ITALY, limit: 128) = __from(_parse(text, complete, limit:), start)
+
+    def parse(text = '-4712-01-01', complete = true, start = ITALY, limit: 128)
+      __from(_parse(text, complete, limit:), start)
+    end
+
     def strptime(text = '-4712-01-01', template = '%F', start = ITALY) = __from(_strptime(text, template), start)
 
     def _strptime(text, template = '%F')
@@ -56,7 +60,9 @@ class Date
 
     { iso8601: :iso8601, rfc3339: :rfc3339, xmlschema: :xmlschema, rfc2822: :rfc2822, rfc822: :rfc2822,
       httpdate: :httpdate, jisx0301: :jisx0301 }.each do |name, standard|
-      define_method(:"_#{name}") { |text, limit: 128| text.nil? ? {} : Standards.__send__(standard, Text.check(text, limit)) }
+      define_method(:"_#{name}") do |text, limit: 128|
+        text.nil? ? {} : Standards.__send__(standard, Text.check(text, limit))
+      end
       define_method(name) do |text = (absent = true), start = ITALY, limit: 128|
         absent ? jd(0) : __from(__send__(:"_#{name}", text, limit:), start)
       end
@@ -107,7 +113,10 @@ class Date
     private
 
     def __on(day, given, start) = __build(day, __fraction(given), 0, start)
-    def __from(fields, start) = __build(Completion.day(Completion.normalize(fields, false), __start(start), false), 0, 0, start)
+
+    def __from(fields, start)
+      __build(Completion.day(Completion.normalize(fields, false), __start(start), false), 0, 0, start)
+    end
 
     def __valid?(notation, start, *parts)
       parts.all? { |part| part.respond_to?(:to_int) } && !__send__(notation, *parts.map(&:to_int), __start(start)).nil?
@@ -250,7 +259,10 @@ class DateTime < Date
 
     def now(start = ITALY) = Time.now.then { |time| __at(time, time.utc_offset, start) }
     def jd(day = 0, *clock) = __timed(allocate, day, *clock) { __whole(day, 'jd') }
-    def ordinal(year = -4712, day = 1, *clock) = __timed(allocate, day, *clock) { |start| __ordinal_day(year, day, start) }
+
+    def ordinal(year = -4712, day = 1, *clock)
+      __timed(allocate, day, *clock) { |start| __ordinal_day(year, day, start) }
+    end
 
     def commercial(year = -4712, week = 1, day = 1, *clock)
       __timed(allocate, day, *clock) { |start| __commercial_day(year, week, day, start) }
@@ -285,15 +297,21 @@ class DateTime < Date
     private
 
     def __clock(hour, minute, second)
-      hour, minute, second = hour < 0 ? hour + 24 : hour, minute < 0 ? minute + 60 : minute, second < 0 ? second + 60 : second
+      hour += 24 if hour < 0
+      minute += 60 if minute < 0
+      second += 60 if second < 0
       total = hour * 3600 + minute * 60 + second
-      hour >= 0 && minute.between?(0, 59) && second.between?(0, 59) && total <= 86_400 ? total : raise(Date::Error, 'invalid date')
+      is_valid = hour >= 0 && minute.between?(0, 59) && second.between?(0, 59) && total <= 86_400
+      is_valid ? total : raise(Date::Error, 'invalid date')
     end
 
     def __from(fields, start)
       fields = Completion.normalize(fields, true)
-      seconds = __clock(fields[:hour] || 0, fields[:min] || 0, fields[:sec] == 60 ? 59 : fields[:sec] || 0) + (fields[:sec_fraction] || 0)
-      __build(Completion.day(fields, __start(start), true), seconds, __offset((fields[:offset] || 0).quo(86_400)), start)
+      second = fields[:sec] == 60 ? 59 : fields[:sec] || 0
+      seconds = __clock(fields[:hour] || 0, fields[:min] || 0, second) + (fields[:sec_fraction] || 0)
+      offset = __offset((fields[:offset] || 0).quo(86_400))
+      __build(Completion.day(fields, __start(start), true), seconds, offset, start), true), seconds, __offset((fields[:offset] || 0).quo(86_400)),
+        start)
     end
   end
 

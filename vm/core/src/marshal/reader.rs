@@ -57,9 +57,14 @@ pub(super) fn module_named(vm: &Vm, path: &[u8]) -> Result<Module> {
         end = (end + part.len() + 2).min(path.len());
         let name = vm.intern(part);
         let found = ConstantScope::Own(module).load(vm, name)?;
+        // The constants of Java's packages come on demand.
+        let provided = || {
+            vm.find_method(vm.class_of(module), "__provide_constant")
+                .map(|_| vm.call(module, "__provide_constant", &[name.into()]))
+        };
+        let found = found.map(|found| Ok(found.1.value)).or_else(provided).transpose()?.and_then(Value::non_nil);
         let found = found.ok_or_else(|| vm.argument_error(format!("undefined class/module {}", &path[..end])))?;
-        module =
-            found.1.value.as_module().ok_or_else(|| vm.type_error(format!("{path} does not refer to class/module")))?;
+        module = found.as_module().ok_or_else(|| vm.type_error(format!("{path} does not refer to class/module")))?;
     }
     Ok(module)
 }
@@ -183,7 +188,10 @@ impl Reader<'_> {
             let encoding = match (name.bytes(vm), object.as_hash()) {
                 (b"E", _) => Ok(if value.is_truthy() { Encoding::UTF_8 } else { Encoding::US_ASCII }),
                 (b"encoding", _) => find_encoding(vm, value)?,
-                (b"K", Some(hash)) => return Ok(hash.mark_as_keywords()),
+                (b"K", Some(hash)) => {
+                    hash.mark_as_keywords();
+                    return Ok(());
+                }
                 (b"K", None) => {
                     return Err(vm.argument_error("ruby2_keywords flag is given but the object is not a Hash"));
                 }

@@ -71,7 +71,7 @@ fn configure(vm: &Vm, command: &mut Command, options: Keywords) -> Result<()> {
     number("gid")?.map(|group| command.gid(group as u32));
     if let Some(mask) = number("umask")? {
         // SAFETY: `umask` is safe there.
-        unsafe { prepare(command, move || libc::umask(mask as libc::mode_t).min(0) as i32) };
+        unsafe { prepare(command, move || libc::umask(mask as libc::mode_t) as i32) };
     }
     for limit in options.get(vm, "limits").and_then(Value::as_array).into_iter().flat_map(Array::iter) {
         let (resource, limit) = super::process::read_limit(vm, vm.coerce::<Array>(limit)?.as_slice())?;

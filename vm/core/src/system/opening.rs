@@ -96,8 +96,8 @@ fn is_duplex(vm: &Vm, io: Io) -> bool {
 
 #[ruby_class("IO")]
 impl Methods {
-    #[method(singleton)]
-    fn new(vm: &Vm, this: Module, arguments: &Args<'_>) -> Result<Value> {
+    #[method("new", singleton)]
+    fn create(vm: &Vm, this: Module, arguments: &Args<'_>) -> Result<Value> {
         new_without_block(vm, this, arguments)
     }
 
@@ -265,9 +265,9 @@ impl Files {
             };
         let flags = mode.flags.unwrap_or(0);
         let fd = open_path(vm, &Pathname::new(vm, name), flags, permissions)?;
-        #[cfg(target_os = "linux")]
-        let name = Some(name).filter(|_| flags & libc::O_TMPFILE != libc::O_TMPFILE);
-        vm.init_ivar(this, "%path", Option::<Str>::from(name).map(|name| name.dup(vm)));
+        // Only a nameless temporary file is opened as a directory that can be written.
+        let is_nameless = flags & libc::O_DIRECTORY != 0 && is_writable(flags);
+        vm.init_ivar(this, "%path", (!is_nameless).then(|| name.dup(vm)));
         if flags & (libc::O_APPEND | libc::O_ACCMODE) == libc::O_APPEND | libc::O_WRONLY {
             // SAFETY: the call touches no memory.
             unsafe { libc::lseek(fd, 0, libc::SEEK_END) };

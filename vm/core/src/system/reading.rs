@@ -256,8 +256,10 @@ fn read_file(vm: &Vm, io: Io) -> Result<Option<Str>> {
     if !io.stream.is_regular.get() {
         return Ok(None);
     }
-    let measure = |fd| Ok((fd, borrow_file(fd).metadata()?.len().saturating_sub(borrow_file(fd).stream_position()?)));
-    let (fd, len) = io.settled(vm, |fd| Ok(measure(fd).unwrap_or_else(|_: std::io::Error| (fd, 0))))?;
+    let measure = |fd| {
+        std::io::Result::Ok((fd, borrow_file(fd).metadata()?.len().saturating_sub(borrow_file(fd).stream_position()?)))
+    };
+    let (fd, len) = io.settled(vm, |fd| Ok(measure(fd).unwrap_or((fd, 0))))?;
     if len < 64 << 10 || io.stream.input.len() > 0 {
         return Ok(None);
     }

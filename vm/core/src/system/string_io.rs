@@ -170,8 +170,8 @@ impl GenericWriting {
 
 #[ruby_class("StringIO")]
 impl Methods {
-    #[method(singleton)]
-    fn new(vm: &Vm, this: Module, arguments: &Args<'_>) -> Result<Value> {
+    #[method("new", singleton)]
+    fn create(vm: &Vm, this: Module, arguments: &Args<'_>) -> Result<Value> {
         super::opening::new_without_block(vm, this, arguments)
     }
 
@@ -281,7 +281,9 @@ impl Methods {
                 this.position.set(text.len());
             }
             let (start, len) = (this.reach(vm, text, part.len())?, part.len());
-            if start == text.len() {
+            if start == text.len() && text.encoding() == Encoding::US_ASCII && part.encoding() != Encoding::BINARY {
+                text.append(vm, part)?;
+            } else if start == text.len() {
                 text.append_bytes(vm, part.bytes());
             } else {
                 text.splice(vm, start..text.len().min(start + len), part.dup(vm).bytes());

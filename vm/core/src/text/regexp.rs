@@ -434,7 +434,7 @@ impl Methods {
         }
         match fixed.filter(|encoding| !encoding.is_ascii_compatible()) {
             Some(encoding) => Err(vm.argument_error(format!("ASCII incompatible encoding: {}", encoding.name()))),
-            None => Regexp::new(vm, source, fixed.map_or(0, |_| FIXED_ENCODING)).map(Regexp::value),
+            None => Regexp::new(vm, source, if source.is_ascii() { 0 } else { FIXED_ENCODING }).map(Regexp::value),
         }
     }
 
