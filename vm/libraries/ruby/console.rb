@@ -67,7 +67,9 @@ class IO
 
   def winsize=(size)
     size = Array(size)
-    raise ArgumentError, "wrong number of arguments (given #{size.size}, expected 2 or 4)" unless [0, 2, 4].include?(size.size)
+    unless [0, 2, 4].include?(size.size)
+      raise ArgumentError, "wrong number of arguments (given #{size.size}, expected 2 or 4)"
+    end
 
     Primitive.console_size(fileno, size)
   end
@@ -120,7 +122,9 @@ class IO
   end
 
   def __erase(mode, highest, noun, letter)
-    raise ArgumentError, "wrong #{noun} erase mode: #{mode}" unless mode.nil? || (Integer === mode && mode.between?(0, highest))
+    unless mode.nil? || (Integer === mode && mode.between?(0, highest))
+      raise ArgumentError, "wrong #{noun} erase mode: #{mode}"
+    end
 
     self << "\e[#{mode || 0}#{letter}"
   end

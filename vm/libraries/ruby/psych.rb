@@ -23,7 +23,9 @@ module Psych
         known = name.match?(/\A[[:upper:]]\p{Word}*\z/) && holder.const_defined?(name, holder == Object)
         raise ArgumentError, "undefined class/module #{path}" unless known
 
-        holder.const_get(name).tap { |inner| raise TypeError, "#{path} does not refer to class/module" unless Module === inner }
+        holder.const_get(name).tap do |inner|
+          raise TypeError, "#{path} does not refer to class/module" unless Module === inner
+        end
       end
     end
   end

@@ -72,7 +72,8 @@ module FFI
 
   class VariadicInvoker
     # C widens what it passes to `...`.
-    PROMOTIONS = [Type::INT8, Type::UINT8, Type::INT16, Type::UINT16].to_h { |type| [type, Type::INT] }.merge(Type::FLOAT => Type::DOUBLE).freeze
+    PROMOTIONS = [Type::INT8, Type::UINT8, Type::INT16, Type::UINT16].to_h { |type| [type, Type::INT] }.merge(
+      Type::FLOAT => Type::DOUBLE).freeze
     private_constant :PROMOTIONS
 
     def initialize(function, param_types, return_type, options)

@@ -31,7 +31,10 @@ module FFI
 
     private
 
-    def __view(offset, length) = Primitive.ffi_view((Buffer === self ? Buffer : Pointer).allocate, self, offset, length, type_size)
+    def __view(offset, length)
+      Primitive.ffi_view((Buffer === self ? Buffer : Pointer).allocate, self, offset, length, type_size)
+    end
+
     def __size_of(type) = Integer === type ? type : Symbol === type ? FFI.type_size(type) : type.size
 
     def __scalar(type)
@@ -56,7 +59,11 @@ module FFI
 
   class Pointer
     def initialize(type = 1, address)
-      Pointer === address ? Primitive.ffi_view(self, address, 0, nil, __size_of(type)) : Primitive.ffi_point(self, address, __size_of(type))
+      if Pointer === address
+        Primitive.ffi_view(self, address, 0, nil, __size_of(type))
+      else
+        Primitive.ffi_point(self, address, __size_of(type))
+      end
     end
 
     def null? = address == 0

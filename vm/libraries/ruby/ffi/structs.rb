@@ -35,7 +35,9 @@ module FFI
 
       def put(pointer, value)
         raise NotImplementedError, 'cannot set array field' unless __text? && ::String === value
-        raise IndexError, "String is longer (#{value.bytesize} bytes) than the char array (#{size} bytes)" if value.bytesize > size
+        if value.bytesize > size
+          raise IndexError, "String is longer (#{value.bytesize} bytes) than the char array (#{size} bytes)"
+        end
 
         value.bytesize == size ? pointer.put_bytes(offset, value) : pointer.put_string(offset, value)
       end
@@ -67,7 +69,8 @@ module FFI
       return shapes unless @union
 
       floats = [Type::FLOAT, Type::DOUBLE]
-      units = (shapes.flatten - floats.map(&:__shape)).empty? ? floats : [Type::INT8, Type::INT16, Type::INT32, Type::INT64]
+      units =
+        (shapes.flatten - floats.map(&:__shape)).empty? ? floats : [Type::INT8, Type::INT16, Type::INT32, Type::INT64]
       [units.find { |unit| unit.size == alignment }&.__shape] * (size / alignment)
     end
   end
@@ -94,7 +97,11 @@ module FFI
 
       def []=(index, value)
         value = @type.__to_c(value)
-        StructByValue === @type ? __element(index).__copy_from__(value, @type.size) : Primitive.ffi_put(__element(index), @type.__shape, 0, value)
+        if StructByValue === @type
+          __element(index).__copy_from__(value, @type.size)
+        else
+          Primitive.ffi_put(__element(index), @type.__shape, 0, value)
+        end
       end
 
       def each
@@ -142,8 +149,13 @@ module FFI
     def __field(name) = @layout[name] || raise(ArgumentError, "No such field '#{name}'")
 
     def pointer=(memory)
-      raise TypeError, "wrong argument type #{memory.class} (expected Pointer or Buffer)" unless AbstractMemory === memory
-      raise ArgumentError, "memory of #{memory.size} bytes too small for struct #{self.class} (expected at least #{@layout.size})" if memory.size < @layout.size
+      unless AbstractMemory === memory
+        raise TypeError, "wrong argument type #{memory.class} (expected Pointer or Buffer)"
+      end
+      if memory.size < @layout.size
+        raise ArgumentError,
+          "memory of #{memory.size} bytes too small for struct #{self.class} (expected at least #{@layout.size})"
+      end
 
       @pointer = memory
     end

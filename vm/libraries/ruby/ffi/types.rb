@@ -5,7 +5,8 @@ module FFI
 
   class Type
     def initialize(type)
-      @size, @alignment, @shape = Type === type ? [type.size, type.alignment, type.__shape] : raise(ArgumentError, 'wrong type')
+      @size, @alignment, @shape = Type === type ? [type.size,
+        type.alignment, type.__shape] : raise(ArgumentError, 'wrong type')
     end
 
     def size = @size
@@ -91,7 +92,15 @@ module FFI
     def layout = @struct_class.layout
     def __shape = layout.__shape
     def __converts? = true
-    def __to_c(value) = Struct === value ? value.pointer : raise(TypeError, "wrong argument type #{value.class} (expected #{@struct_class})")
+
+    def __to_c(value)
+      if Struct === value
+        value.pointer
+      else
+        raise(TypeError, "wrong argument type #{value.class} (expected #{@struct_class})")
+      end
+    end
+
     def __from_c(memory) = @struct_class.new(memory)
   end
 
@@ -125,7 +134,8 @@ module FFI
     LITTLE_ENDIAN = BYTE_ORDER = 1234
     BIG_ENDIAN = 4321
     GNU_LIBC = 'libc.so.6'
-    { INT8: 8, INT16: 16, INT32: 32, INT64: 64, LONG: 64, FLOAT: 32, DOUBLE: 64, LONG_DOUBLE: 128, ADDRESS: 64 }.each do |name, bits|
+    { INT8: 8, INT16: 16,
+      INT32: 32, INT64: 64, LONG: 64, FLOAT: 32, DOUBLE: 64, LONG_DOUBLE: 128, ADDRESS: 64 }.each do |name, bits|
       const_set("#{name}_SIZE", bits)
       const_set("#{name}_ALIGN", bits)
     end

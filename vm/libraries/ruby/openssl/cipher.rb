@@ -79,7 +79,11 @@ module OpenSSL
     end
 
     def auth_tag(length = BLOCK)
-      __authenticating && @encrypts && @tag ? @tag.byteslice(0, length) : raise(CipherError, 'retrieving the authentication tag failed')
+      if __authenticating && @encrypts && @tag
+        @tag.byteslice(0, length)
+      else
+        raise(CipherError, 'retrieving the authentication tag failed')
+      end
     end
 
     # OpenSSL's `EVP_BytesToKey`, for data that old programs wrote.
@@ -141,14 +145,18 @@ module OpenSSL
 
     def __unpad(block)
       count = block.getbyte(-1) or raise CipherError, 'wrong final block length'
-      raise CipherError, 'bad decrypt' unless count.between?(1, BLOCK) && Primitive.secure_compare(block[-count..], count.chr * count)
+      unless count.between?(1, BLOCK) && Primitive.secure_compare(block[-count..], count.chr * count)
+        raise CipherError, 'bad decrypt'
+      end
 
       block[0...-count]
     end
 
     def __authenticate
       raise CipherError, 'iv not set' unless @iv
-      raise AuthTagError, "AEAD authentication needs a tag of #{BLOCK} bytes" unless @encrypts || @tag&.bytesize == BLOCK
+      unless @encrypts || @tag&.bytesize == BLOCK
+        raise AuthTagError, "AEAD authentication needs a tag of #{BLOCK} bytes"
+      end
 
       input = @encrypts ? @pending : @pending + @tag
       output = Primitive.aead(@mode == 'gcm', @key, @iv, @associated || '', input, @encrypts)

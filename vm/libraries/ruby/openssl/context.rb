@@ -92,7 +92,11 @@ module OpenSSL
       def __version(version)
         return version&.nonzero? unless Symbol === version || String === version
 
-        SSL.const_defined?(name = "#{version.upcase}_VERSION") ? SSL.const_get(name) : raise(ArgumentError, "unrecognized version #{version.inspect}")
+        if SSL.const_defined?(name = "#{version.upcase}_VERSION")
+          SSL.const_get(name)
+        else
+          raise(ArgumentError, "unrecognized version #{version.inspect}")
+        end
       end
     end
   end

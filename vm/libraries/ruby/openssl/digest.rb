@@ -14,7 +14,8 @@ module OpenSSL
   def self.fixed_length_secure_compare(left, right) = Primitive.secure_compare(left, right)
 
   def self.secure_compare(left, right)
-    Primitive.secure_compare(Primitive.digest_once('SHA256', left), Primitive.digest_once('SHA256', right)) && left == right
+    Primitive.secure_compare(Primitive.digest_once('SHA256', left), Primitive.digest_once('SHA256', right)) &&
+      left == right
   end
 
   def self.Digest(name) = Digest.const_get(name)
@@ -109,7 +110,9 @@ module OpenSSL
       Primitive.pbkdf2(Digest.__algorithm(hash), password, salt, iterations, length)
     end
 
-    def hkdf(material, salt:, info:, length:, hash:) = Primitive.hkdf(Digest.__algorithm(hash), material, salt, info, length)
+    def hkdf(material, salt:, info:, length:, hash:)
+      Primitive.hkdf(Digest.__algorithm(hash), material, salt, info, length)
+    end
 
     # `N` cannot be a parameter's name.
     def scrypt(password, **options)
@@ -124,7 +127,10 @@ module OpenSSL
   module PKCS5
     module_function
 
-    def pbkdf2_hmac(password, salt, iterations, length, hash) = KDF.pbkdf2_hmac(password, salt:, iterations:, length:, hash:)
+    def pbkdf2_hmac(password, salt, iterations, length, hash)
+      KDF.pbkdf2_hmac(password, salt:, iterations:, length:, hash:)
+    end
+
     def pbkdf2_hmac_sha1(password, salt, iterations, length) = pbkdf2_hmac(password, salt, iterations, length, 'SHA1')
   end
 end

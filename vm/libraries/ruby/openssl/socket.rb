@@ -51,7 +51,13 @@ module OpenSSL
       def peer_cert = peer_cert_chain&.first
       def peer_cert_chain = __fact(0)&.map { |der| X509::Certificate.new(der) }
       def ssl_version = __fact(1) == TLS1_2_VERSION ? +'TLSv1.2' : +'TLSv1.3'
-      def cipher = __fact(2)&.then { |suite| [suite.sub('TLS13', 'TLS'), ssl_version, *[suite.include?('AES_128') ? 128 : 256] * 2] }
+
+      def cipher
+        __fact(2)&.then do |suite|
+          [suite.sub('TLS13', 'TLS'), ssl_version, *[suite.include?('AES_128') ? 128 : 256] * 2]
+        end
+      end
+
       def alpn_protocol = __fact(3)
       def verify_result = @verdict&.error || X509::V_OK
       def pending = @plain.bytesize
@@ -94,7 +100,9 @@ module OpenSSL
       # Waits and gives nil if `policy` is `:wait`; otherwise raises if it is true, or gives `need`.
       def __blocked(need, policy)
         return need unless policy
-        raise (need == :wait_readable ? SSLErrorWaitReadable : SSLErrorWaitWritable), 'operation would block' unless policy == :wait
+        unless policy == :wait
+          raise (need == :wait_readable ? SSLErrorWaitReadable : SSLErrorWaitWritable), 'operation would block'
+        end
 
         to_io.public_send(need, to_io.timeout) or raise IO::TimeoutError, 'Timed out while waiting for the peer!'
         nil
@@ -115,7 +123,9 @@ module OpenSSL
         while Symbol === (received = @io.read_nonblock(wanted, exception: false))
           return received if __blocked(received, policy)
         end
-        raise SSLError, 'unexpected eof while reading' unless received || (@established && @context.options&.anybits?(OP_IGNORE_UNEXPECTED_EOF))
+        unless received || (@established && @context.options&.anybits?(OP_IGNORE_UNEXPECTED_EOF))
+          raise SSLError, 'unexpected eof while reading'
+        end
 
         @ended = received.nil? || Primitive.tls_receive(@session, received, @plain)
         @record << received if received

@@ -3,7 +3,9 @@
 module OpenSSL
   # The contents of the PEM blocks whose label matches.
   def self.__from_pem(text, label)
-    text.b.scan(/^-----BEGIN ([A-Z ]+)-----\r?\n(.*?)^-----END/m).filter_map { |found, body| body.unpack1('m') if label.match?(found) }
+    text.b.scan(/^-----BEGIN ([A-Z ]+)-----\r?\n(.*?)^-----END/m).filter_map do |found, body|
+      body.unpack1('m') if label.match?(found)
+    end
   end
 
   def self.__to_pem(der, label) = "-----BEGIN #{label}-----\n#{[der].pack('m48')}-----END #{label}-----\n"
@@ -38,7 +40,9 @@ module OpenSSL
       def inspect = "#<#{self.class}>"
 
       %i[sign verify public_key public_encrypt private_decrypt derive].each do |name|
-        define_method(name) { |*| raise NotImplementedError, "Jacinth's openssl uses keys only for TLS, and has no PKey##{name}" }
+        define_method(name) do |*|
+          raise NotImplementedError, "Jacinth's openssl uses keys only for TLS, and has no PKey##{name}"
+        end
       end
     end
 
@@ -59,7 +63,8 @@ module OpenSSL
     DEFAULT_CERT_DIR_ENV = 'SSL_CERT_DIR'
     V_OK = 0
     PROBLEMS = {
-      CERT_SIGNATURE_FAILURE: [7, 'certificate signature failure'], CERT_NOT_YET_VALID: [9, 'certificate is not yet valid'],
+      CERT_SIGNATURE_FAILURE: [7, 'certificate signature failure'],
+        CERT_NOT_YET_VALID: [9, 'certificate is not yet valid'],
       CERT_HAS_EXPIRED: [10, 'certificate has expired'], DEPTH_ZERO_SELF_SIGNED_CERT: [18, 'self-signed certificate'],
       SELF_SIGNED_CERT_IN_CHAIN: [19, 'self-signed certificate in certificate chain'],
       UNABLE_TO_GET_ISSUER_CERT_LOCALLY: [20, 'unable to get local issuer certificate'],
@@ -77,12 +82,15 @@ module OpenSSL
       FIELDS = {
         '2.5.4.3' => 'CN', '2.5.4.4' => 'SN', '2.5.4.5' => 'serialNumber', '2.5.4.6' => 'C', '2.5.4.7' => 'L',
         '2.5.4.8' => 'ST', '2.5.4.9' => 'street', '2.5.4.10' => 'O', '2.5.4.11' => 'OU', '2.5.4.42' => 'GN',
-        '0.9.2342.19200300.100.1.1' => 'UID', '0.9.2342.19200300.100.1.25' => 'DC', '1.2.840.113549.1.9.1' => 'emailAddress'
+        '0.9.2342.19200300.100.1.1' => 'UID',
+          '0.9.2342.19200300.100.1.25' => 'DC', '1.2.840.113549.1.9.1' => 'emailAddress'
       }.freeze
       TYPES = { 'C' => ASN1::PRINTABLESTRING, 'DC' => ASN1::IA5STRING, 'emailAddress' => ASN1::IA5STRING }.freeze
       private_constant :FIELDS, :TYPES
 
-      def self.parse(text) = new((text.start_with?('/') ? text[1..].split('/') : text.split(',')).map { |part| part.strip.split('=', 2) })
+      def self.parse(text)
+        new((text.start_with?('/') ? text[1..].split('/') : text.split(',')).map { |part| part.strip.split('=', 2) })
+      end
 
       def initialize(parts = [])
         @parts = []
@@ -100,7 +108,12 @@ module OpenSSL
 
       def to_a = @parts.map(&:dup)
       def to_s(format = nil) = format ? to_utf8 : @parts.map { |field, text| "/#{field}=#{text}" }.join
-      def to_utf8 = @parts.reverse.map { |field, text| "#{field}=#{text.b.gsub(/[,+"\\<>;]/) { "\\#{it}" }}" }.join(',').force_encoding('UTF-8')
+
+      def to_utf8
+        @parts.reverse.map { |field, text| "#{field}=#{text.b.gsub(/[,+"\\<>;]/) { "\\#{it}" }}" }.join(
+          ',').force_encoding('UTF-8')
+      end
+
       def <=>(other) = (to_s <=> other.to_s if Name === other)
       def hash = to_s.hash
       alias eql? ==
@@ -108,7 +121,10 @@ module OpenSSL
     end
 
     class Certificate
-      def self.load(text) = OpenSSL.__from_pem(text, /CERTIFICATE\z/).then { |all| all.empty? ? [text] : all }.map { |der| new(der) }
+      def self.load(text)
+        OpenSSL.__from_pem(text, /CERTIFICATE\z/).then { |all| all.empty? ? [text] : all }.map { |der| new(der) }
+      end
+
       def self.load_file(path) = load(File.binread(path))
 
       def initialize(source = nil)
@@ -128,13 +144,21 @@ module OpenSSL
       def to_der = @der.dup
       def to_pem = OpenSSL.__to_pem(@der, 'CERTIFICATE')
       alias to_s to_pem
-      def to_text = "Certificate:\n    Issuer: #{issuer}\n    Validity: #{not_before} to #{not_after}\n    Subject: #{subject}\n"
+
+      def to_text
+        "Certificate:\n    Issuer: #{issuer}\n    Validity: #{not_before} to #{not_after}\n    Subject: #{subject}\n"
+      end
+
       def ==(other) = Certificate === other && @der == other.to_der
-      def inspect = "#<#{self.class}: subject=#{subject.inspect}, issuer=#{issuer.inspect}, not_after=#{not_after.inspect}>"
+
+      def inspect
+        "#<#{self.class}: subject=#{subject.inspect}, issuer=#{issuer.inspect}, not_after=#{not_after.inspect}>"
+      end
 
       # The common name counts only where there is no DNS name.
       def __names?(host)
-        Primitive.x509_names_host(@der, host) || (@hosts.empty? && subject.to_a.any? { |field, text| field == 'CN' && text.casecmp?(host.b) })
+        Primitive.x509_names_host(@der, host) ||
+          (@hosts.empty? && subject.to_a.any? { |field, text| field == 'CN' && text.casecmp?(host.b) })
       end
     end
 

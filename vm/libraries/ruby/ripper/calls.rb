@@ -4,7 +4,11 @@ class Ripper
   class Walker
     def list(nodes)
       nodes.inject(emit(:args_new)) do |gathered, node|
-        is?(node, :Splat) ? emit(:args_add_star, gathered, visit(node[:expression])) : emit(:args_add, gathered, visit(node))
+        if is?(node, :Splat)
+          emit(:args_add_star, gathered, visit(node[:expression]))
+        else
+          emit(:args_add, gathered, visit(node))
+        end
       end
     end
 
@@ -35,14 +39,16 @@ class Ripper
     on :Call do |node|
       next attribute_assignment(node) if node[:equal_loc]
 
-      with_block(operator?(node) || text(node[:message_loc]) == 'not' && node[:name] == '!' ? operation(node) : named_call(node), node)
+      with_block(operator?(node) ||
+        text(node[:message_loc]) == 'not' && node[:name] == '!' ? operation(node) : named_call(node), node)
     end
 
     def attribute_assignment(node)
       *indices, value = node[:arguments][:arguments]
       return emit(:assign, field(node), assigned(value)) unless operator?(node)
 
-      target = emit(:aref_field, visit(node[:receiver]), arguments({ arguments: indices }, node[:block], node[:closing_loc]))
+      target =
+        emit(:aref_field, visit(node[:receiver]), arguments({ arguments: indices }, node[:block], node[:closing_loc]))
       emit(:assign, target, assigned(value))
     end
 
@@ -57,11 +63,16 @@ class Ripper
     def named_call(node)
       target = node[:receiver] ? [visit(node[:receiver]), token(node[:call_operator_loc])] : []
       target << (token(node[:message_loc]) || :call)
-      return emit(node[:receiver] ? :command_call : :command, *target, arguments(node[:arguments], node[:block])) if command?(node)
+      if command?(node)
+        return emit(node[:receiver] ? :command_call : :command, *target, arguments(node[:arguments], node[:block]))
+      end
       return emit(:vcall, *target) if node[:flags].include?('VARIABLE_CALL')
 
       call = emit(node[:receiver] ? :call : :fcall, *target)
-      return emit(:method_add_arg, call, emit(:arg_paren, arguments(node[:arguments], node[:block], node[:closing_loc]))) if node[:opening_loc]
+      if node[:opening_loc]
+        return emit(
+          :method_add_arg, call, emit(:arg_paren, arguments(node[:arguments], node[:block], node[:closing_loc])))
+      end
 
       node[:receiver] ? call : emit(:method_add_arg, call, emit(:args_new))
     end

@@ -30,7 +30,11 @@ class Ripper
 
     on :While, :Until do |node|
       event = node[:type] == 'WhileNode' ? :while : :until
-      node[:end_keyword_loc] ? emit(event, visit(node[:predicate]), after_keyword(node, :do_keyword_loc)) : modifier(:"#{event}_mod", node)
+      if node[:end_keyword_loc]
+        emit(event, visit(node[:predicate]), after_keyword(node, :do_keyword_loc))
+      else
+        modifier(:"#{event}_mod", node)
+      end
     end
 
     on(:For) { |node| emit(:for, visit(node[:index]), visit(node[:collection]), after_keyword(node, :do_keyword_loc)) }
@@ -49,7 +53,9 @@ class Ripper
       emit(:case, subject, clauses.reverse.inject(visit(node[:else_clause])) { |rest, clause| emit(*clause, rest) })
     end
 
-    on(:MatchPredicate, :MatchRequired) { |node| emit(:case, visit(node[:value]), emit(:in, pattern(node[:pattern]), nil, nil)) }
+    on(:MatchPredicate, :MatchRequired) do |node|
+      emit(:case, visit(node[:value]), emit(:in, pattern(node[:pattern]), nil, nil))
+    end
 
     # The body of a definition or block, which may have handlers. `after` is as for `statements`.
     def body(node, *after)
@@ -57,7 +63,8 @@ class Ripper
 
       main = statements(node[:statements], *after)
       handlers = visit(node[:rescue_clause])
-      emit(:bodystmt, main, handlers, node[:else_clause] && after_keyword(node[:else_clause], :else_keyword_loc), visit(node[:ensure_clause]))
+      emit(:bodystmt, main, handlers,
+        node[:else_clause] && after_keyword(node[:else_clause], :else_keyword_loc), visit(node[:ensure_clause]))
     end
 
     on(:Begin) { |node| emit(:begin, body(node, stop(node[:begin_keyword_loc]))) }
@@ -65,7 +72,8 @@ class Ripper
 
     on :Rescue do |node|
       classes = node[:exceptions]
-      caught = classes.size == 1 && !is?(classes.first, :Splat) ? visit_all(classes) : (several(classes) unless classes.empty?)
+      caught =
+        classes.size == 1 && !is?(classes.first, :Splat) ? visit_all(classes) : (several(classes) unless classes.empty?)
       emit(:rescue, caught, visit(node[:reference]), after_keyword(node, :then_keyword_loc), visit(node[:subsequent]))
     end
 
@@ -78,11 +86,13 @@ class Ripper
     on(:PinnedExpression) { |node| emit(:begin, visit(node[:expression])) }
 
     on :ArrayPattern do |node|
-      emit(:aryptn, visit(node[:constant]), patterns(node[:requireds]), pattern_rest(node[:rest]), patterns(node[:posts]))
+      emit(
+        :aryptn, visit(node[:constant]), patterns(node[:requireds]), pattern_rest(node[:rest]), patterns(node[:posts]))
     end
 
     on :FindPattern do |node|
-      emit(:fndptn, visit(node[:constant]), pattern_rest(node[:left]), patterns(node[:requireds]), pattern_rest(node[:right]))
+      emit(:fndptn,
+        visit(node[:constant]), pattern_rest(node[:left]), patterns(node[:requireds]), pattern_rest(node[:right]))
     end
 
     on :HashPattern do |node|

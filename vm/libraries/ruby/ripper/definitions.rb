@@ -23,7 +23,8 @@ class Ripper
     end
 
     on :BlockParameters do |node|
-      emit(:block_var, parameters(node[:parameters]), !node[:locals].empty? && node[:locals].map { |local| token(local[:location]) })
+      emit(:block_var,
+        parameters(node[:parameters]), !node[:locals].empty? && node[:locals].map { |local| token(local[:location]) })
     end
 
     on :Block do |node|
@@ -38,7 +39,8 @@ class Ripper
       variables = parameters(node.dig(:parameters, :parameters))
       variables = emit(:paren, variables) if node.dig(:parameters, :opening_loc)
       after = stop(node[:opening_loc])
-      emit(:lambda, variables, text(node[:opening_loc]) == 'do' ? body(node[:body], after) : statements(node[:body], after))
+      emit(:lambda,
+        variables, text(node[:opening_loc]) == 'do' ? body(node[:body], after) : statements(node[:body], after))
     end
 
     on :Def do |node|
@@ -46,7 +48,8 @@ class Ripper
       name = token(node[:name_loc])
       variables = parameters(node[:parameters])
       variables = emit(:paren, variables) if node[:lparen_loc]
-      inside = node[:equal_loc] ? emit(:bodystmt, visit(node[:body][:body].first), nil, nil, nil) : body(node[:body], node[:rparen_loc] && stop(node[:rparen_loc]))
+      inside = node[:equal_loc] ? emit(:bodystmt, visit(node[:body][:body].first),
+        nil, nil, nil) : body(node[:body], node[:rparen_loc] && stop(node[:rparen_loc]))
       emit(node[:receiver] ? :defs : :def, *owner, name, variables, inside)
     end
 
@@ -58,12 +61,15 @@ class Ripper
     end
 
     on :Module do |node|
-      emit(:module, defined_constant(node[:constant_path]), body(node[:body], stop(node[:constant_path][:location]), /[;\n]/))
+      emit(:module,
+        defined_constant(node[:constant_path]), body(node[:body], stop(node[:constant_path][:location]), /[;\n]/))
     end
 
     on(:SingletonClass) { |node| emit(:sclass, visit(node[:expression]), body(node[:body])) }
     on(:AliasMethod) { |node| emit(:alias, visit(node[:new_name]), visit(node[:old_name])) }
-    on(:AliasGlobalVariable) { |node| emit(:var_alias, token(node[:new_name][:location]), token(node[:old_name][:location])) }
+    on(:AliasGlobalVariable) do |node|
+      emit(:var_alias, token(node[:new_name][:location]), token(node[:old_name][:location]))
+    end
     on(:Undef) { |node| emit(:undef, visit_all(node[:names])) }
     on(:PreExecution) { |node| emit(:BEGIN, after_keyword(node, :opening_loc)) }
     on(:PostExecution) { |node| emit(:END, after_keyword(node, :opening_loc)) }

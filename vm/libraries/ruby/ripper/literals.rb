@@ -25,8 +25,10 @@ class Ripper
     end
 
     def indentation(parts)
-      lines = parts.map { |part| part[:content_loc] ? text(part[:content_loc]).b : '#' }.join.lines.grep_v(/\A[ \t]*\r?\n\z/)
-      lines.map { |line| line[/\A[ \t]*/].each_char.inject(0) { |column, space| column + (space == ' ' ? 1 : 8 - column % 8) } }.min || 0
+      lines =
+        parts.map { |part| part[:content_loc] ? text(part[:content_loc]).b : '#' }.join.lines.grep_v(/\A[ \t]*\r?\n\z/)
+      lines.map { |line| line[/\A[ \t]*/].each_char.inject(
+        0) { |column, space| column + (space == ' ' ? 1 : 8 - column % 8) } }.min || 0
     end
 
     on :String, :InterpolatedString do |node|
@@ -67,10 +69,14 @@ class Ripper
 
     def visit_all(nodes) = nodes.map { |node| visit(node) }
 
-    on(:Hash) { |node| emit(:hash, (emit(:assoclist_from_args, visit_all(node[:elements])) unless node[:elements].empty?)) }
+    on(:Hash) do |node|
+      emit(:hash, (emit(:assoclist_from_args, visit_all(node[:elements])) unless node[:elements].empty?))
+    end
     on(:KeywordHash) { |node| emit(:bare_assoc_hash, visit_all(node[:elements])) }
     on(:Assoc) { |node| emit(:assoc_new, visit(node[:key]), visit(node[:value])) }
     on(:AssocSplat) { |node| emit(:assoc_splat, visit(node[:value])) }
-    on(:Range, :FlipFlop) { |node| emit(:"dot#{node[:operator_loc][:length]}", visit(node[:left]), visit(node[:right])) }
+    on(:Range, :FlipFlop) do |node|
+      emit(:"dot#{node[:operator_loc][:length]}", visit(node[:left]), visit(node[:right]))
+    end
   end
 end

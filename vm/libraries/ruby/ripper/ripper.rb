@@ -50,13 +50,15 @@ class Ripper
   # Removes up to `width` columns of indentation from `text`, and gives the number of bytes that were.
   def self.dedent_string(text, width)
     column = 0
-    count = text.b[/\A[ \t]*/].each_char.take_while { |space| (column += space == ' ' ? 1 : 8 - column % 8) <= width }.size
+    count =
+      text.b[/\A[ \t]*/].each_char.take_while { |space| (column += space == ' ' ? 1 : 8 - column % 8) <= width }.size
     text.bytesplice(0, count, '')
     count
   end
 
   def initialize(source, filename = nil, lineno = nil)
-    @source = source.respond_to?(:gets) ? Enumerator.produce { source.gets }.take_while(&:itself).join : String.try_convert(source)
+    @source = source.respond_to?(
+      :gets) ? Enumerator.produce { source.gets }.take_while(&:itself).join : String.try_convert(source)
     raise TypeError, "wrong argument; expected String or IO, but got #{source.class}" unless @source
 
     @filename = filename ? Primitive.library_string(filename).dup : +'(ripper)'

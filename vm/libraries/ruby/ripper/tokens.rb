@@ -29,7 +29,8 @@ class Ripper
       @ripper = ripper
       @source = source
       @bytes = source.b
-      @line_starts = @bytes.each_line.with_object([0]) { |line, starts| starts << starts.last + line.bytesize if line.end_with?("\n") }
+      @line_starts = @bytes.each_line.with_object(
+        [0]) { |line, starts| starts << starts.last + line.bytesize if line.end_with?("\n") }
       @all = __with_spaces(__translate(found))
       @indices = @all.each_with_index.to_h { |token, index| [token.start, index] }
       @sent = 0
@@ -51,7 +52,8 @@ class Ripper
 
     # What the handler made of the token that starts there.
     def result(start)
-      index = @indices.fetch(start) { raise NotImplementedError, "Ripper has no token for #{slice(start, start + 20).inspect}" }
+      index = @indices.fetch(
+        start) { raise NotImplementedError, "Ripper has no token for #{slice(start, start + 20).inspect}" }
       __send_through(index)
       @all[index].result
     end
@@ -87,7 +89,9 @@ class Ripper
         before = tokens.last
         next if before&.event == :on_comment && start < before.stop && start >= before.start
 
-        stop += @bytes.byteslice(stop, 2)[/\A\r?\n/]&.size || 0 if event == :on_comment && @bytes.getbyte(stop - 1) != 10
+        if event == :on_comment && @bytes.getbyte(stop - 1) != 10
+          stop += @bytes.byteslice(stop, 2)[/\A\r?\n/]&.size || 0
+        end
         stop = @bytes.byteindex("\n", start)&.succ || stop if event == :on___end__
         state = before&.state || EXPR_BEG if EARLY.include?(event)
         __add(tokens, Token.new(event, start, stop, state))

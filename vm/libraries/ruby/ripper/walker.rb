@@ -39,7 +39,8 @@ class Ripper
     # A list that is empty starts with a void statement, and so does one that has a separator between `after` and it.
     def statements(node, after = nil, separator = /;/)
       body = node ? node[:body] : []
-      is_void = body.empty? || (after && between(after, body.first[:location][:start]).gsub(/#.*/, '').match?(separator))
+      is_void =
+        body.empty? || (after && between(after, body.first[:location][:start]).gsub(/#.*/, '').match?(separator))
       gather(:stmts, is_void ? [nil, *body] : body) { |statement| statement ? visit(statement) : emit(:void_stmt) }
     end
 
@@ -69,12 +70,17 @@ class Ripper
 
     VARIABLES = %i[LocalVariable InstanceVariable ClassVariable GlobalVariable Constant].freeze
 
-    on(*VARIABLES.map { |kind| :"#{kind}Read" }, :Nil, :True, :False, :Self, :SourceFile, :SourceLine, :SourceEncoding) do |node|
+    on(*VARIABLES.map { |kind| :"#{kind}Read" },
+      :Nil, :True, :False, :Self, :SourceFile, :SourceLine, :SourceEncoding) do |node|
       emit(:var_ref, token(node[:location]))
     end
 
     def constant_path(node, suffix)
-      node[:parent] ? emit(:"const_path_#{suffix}", visit(node[:parent]), token(node[:name_loc])) : emit(:"top_const_#{suffix}", token(node[:name_loc]))
+      if node[:parent]
+        emit(:"const_path_#{suffix}", visit(node[:parent]), token(node[:name_loc]))
+      else
+        emit(:"top_const_#{suffix}", token(node[:name_loc]))
+      end
     end
 
     on(:ConstantPath) { |node| constant_path(node, :ref) }
@@ -83,17 +89,24 @@ class Ripper
     def field(node)
       case node[:type]
       when /\AConstantPath/ then constant_path(node[:target] || node, :field)
-      when /\AIndex/ then emit(:aref_field, visit(node[:receiver]), arguments(node[:arguments], node[:block], node[:closing_loc]))
-      when /\ACall/ then emit(:field, visit(node[:receiver]), token(node[:call_operator_loc]), token(node[:message_loc]))
+      when /\AIndex/ then emit(
+        :aref_field, visit(node[:receiver]), arguments(node[:arguments], node[:block], node[:closing_loc]))
+      when /\ACall/ then emit(
+        :field, visit(node[:receiver]), token(node[:call_operator_loc]), token(node[:message_loc]))
       when 'MultiTargetNode' then targets(node)
       when 'RequiredParameterNode' then token(node[:location])
       else emit(:var_field, token(node[:name_loc] || node[:location]))
       end
     end
 
-    on(*[*VARIABLES, :ConstantPath, :Index, :Call, :Multi].map { |kind| :"#{kind}Target" }, :RequiredParameter) { |node| field(node) }
+    on(
+      *[*VARIABLES, :ConstantPath, :Index, :Call, :Multi].map { |kind| :"#{kind}Target" }, :RequiredParameter) do |node|
+      field(node)
+    end
 
-    on(*[*VARIABLES, :ConstantPath].map { |kind| :"#{kind}Write" }) { |node| emit(:assign, field(node), assigned(node[:value])) }
+    on(*[*VARIABLES, :ConstantPath].map { |kind| :"#{kind}Write" }) do |node|
+      emit(:assign, field(node), assigned(node[:value]))
+    end
 
     on(*[*VARIABLES, :ConstantPath, :Index, :Call].product(%i[AndWrite OrWrite OperatorWrite]).map(&:join)) do |node|
       emit(:opassign, field(node), token(node[:operator_loc] || node[:binary_operator_loc]), assigned(node[:value]))

@@ -15,7 +15,11 @@ class Addrinfo
     def ip(host) = getaddrinfo(host, nil).first.then { |found| found.__set(found.to_sockaddr, found.pfamily, 0, 0) }
     def tcp(host, port) = getaddrinfo(host, port, nil, :STREAM, Socket::IPPROTO_TCP).first
     def udp(host, port) = getaddrinfo(host, port, nil, :DGRAM, Socket::IPPROTO_UDP).first
-    def unix(path, type = nil) = allocate.__set(Socket.sockaddr_un(path), Socket::PF_UNIX, Socket.__type(type || :STREAM), 0)
+
+    def unix(path, type = nil)
+      allocate.__set(Socket.sockaddr_un(path), Socket::PF_UNIX, Socket.__type(type || :STREAM), 0)
+    end
+
     def __of(sockaddr, type = 0) = allocate.__set(sockaddr, sockaddr.unpack1('S') || Socket::PF_UNSPEC, type, 0)
   end
 
@@ -108,7 +112,8 @@ class Addrinfo
 
   def inspect
     family = "PF_#{Socket.__name('PF_', @pfamily) || "(#{@pfamily})"}" unless @pfamily == 0 || @pfamily == afamily
-    "#<#{self.class}: #{[inspect_sockaddr, family, *__inspect_kind, @canonname, ("(#{@name})" if @name)].compact.join(' ')}>"
+    "#<#{self.class}: #{[inspect_sockaddr,
+      family, *__inspect_kind, @canonname, ("(#{@name})" if @name)].compact.join(' ')}>"
   end
 
   def marshal_dump
@@ -120,8 +125,10 @@ class Addrinfo
 
   def marshal_load(fields)
     own_family, address, family, type, protocol, canonical_name, @name = fields
-    sockaddr = own_family == 'AF_UNIX' ? Socket.sockaddr_un(address) : Socket.__resolve(*address, own_family, 0, 0, Socket::AI_NUMERICHOST).dig(0, 0)
-    __set(sockaddr, Socket.__family(family), Socket.__type(type), Socket.__number(protocol, 'unexpected protocol', 'IPPROTO_'), canonical_name)
+    sockaddr = own_family == 'AF_UNIX' ? Socket.sockaddr_un(
+      address) : Socket.__resolve(*address, own_family, 0, 0, Socket::AI_NUMERICHOST).dig(0, 0)
+    __set(sockaddr, Socket.__family(family),
+      Socket.__type(type), Socket.__number(protocol, 'unexpected protocol', 'IPPROTO_'), canonical_name)
   end
 
   def family_addrinfo(*arguments)
@@ -129,11 +136,15 @@ class Addrinfo
     return __same_kind(*arguments) if Addrinfo === arguments.first
 
     if ip?
-      raise ArgumentError, "IP address needs host and port but #{arguments.size} arguments given" unless arguments.size == 2
+      unless arguments.size == 2
+        raise ArgumentError, "IP address needs host and port but #{arguments.size} arguments given"
+      end
 
       Addrinfo.getaddrinfo(*arguments, @pfamily, @socktype, @protocol).first
     else
-      raise ArgumentError, "UNIX socket needs single path argument but #{arguments.size} arguments given" unless arguments.size == 1
+      unless arguments.size == 1
+        raise ArgumentError, "UNIX socket needs single path argument but #{arguments.size} arguments given"
+      end
 
       Addrinfo.unix(arguments.first)
     end
@@ -159,8 +170,10 @@ class Addrinfo
     family = own_family if family == Socket::PF_UNSPEC
     flags = Socket::AI_NUMERICHOST | Socket::AI_NUMERICSERV
     port = Primitive.library_integer(port)
-    found = Socket.__resolve(Primitive.library_string(number), nil, family, type == 0 ? Socket::SOCK_DGRAM : type, protocol, flags)
-    __set(found.dig(0, 0).bytesplice(2, 2, [port].pack('n')), family, type, protocol).__named(name && Primitive.library_string(name), port)
+    found = Socket.__resolve(
+      Primitive.library_string(number), nil, family, type == 0 ? Socket::SOCK_DGRAM : type, protocol, flags)
+    __set(found.dig(0, 0).bytesplice(2, 2, [port].pack('n')), family, type, protocol).__named(
+      name && Primitive.library_string(name), port)
   end
 
   def __need_ip = ip? || raise(SocketError, 'need IPv4 or IPv6 address')
@@ -181,7 +194,8 @@ class Addrinfo
       return 'UDP' if @socktype == Socket::SOCK_DGRAM && [0, Socket::IPPROTO_UDP].include?(@protocol)
     end
     [("SOCK_#{Socket.__name('SOCK_', @socktype) || @socktype}" unless @socktype == 0),
-     ((Socket.__name('IPPROTO_', @protocol) if Socket.__ip?(@pfamily)) || "UNKNOWN_PROTOCOL(#{@protocol})" unless @protocol == 0)]
+     ((Socket.__name('IPPROTO_', @protocol) if Socket.__ip?(@pfamily)) ||
+       "UNKNOWN_PROTOCOL(#{@protocol})" unless @protocol == 0)]
   end
 
   def __same_kind(other, *rest)

@@ -17,7 +17,8 @@ class Socket
       end
 
       def ipv6_pktinfo(address, index)
-        new(:INET6, :IPV6, :PKTINFO, [__raw(address, AF_INET6, 'AF_INET6'), Primitive.library_integer(index)].pack('a16I'))
+        new(:INET6,
+          :IPV6, :PKTINFO, [__raw(address, AF_INET6, 'AF_INET6'), Primitive.library_integer(index)].pack('a16I'))
       end
 
       def __raw(address, family, name)
@@ -87,6 +88,8 @@ class Socket
 
     private
 
-    def __expect(level, type, name) = (@level == level && @type == type) || raise(TypeError, "#{name} ancillary data expected")
+    def __expect(level, type, name)
+      (@level == level && @type == type) || raise(TypeError, "#{name} ancillary data expected")
+    end
   end
 end

@@ -47,7 +47,10 @@ class BasicSocket
       raise SocketError, "unbound IP#{'v6' if address.ipv6?} socket" if address.ip_port == 0
 
       loopback = { '0.0.0.0' => '127.0.0.1', '::' => '::1', '::ffff:0.0.0.0' => '::ffff:127.0.0.1' }[address.ip_address]
-      return Addrinfo.new(Socket.sockaddr_in(address.ip_port, loopback), address.pfamily, address.socktype, address.protocol) if loopback
+      if loopback
+        return Addrinfo.new(
+          Socket.sockaddr_in(address.ip_port, loopback), address.pfamily, address.socktype, address.protocol)
+      end
     end
     address
   end
@@ -88,7 +91,8 @@ class BasicSocket
   def close_write = __close_half(Socket::SHUT_WR)
 
   def send(data, flags = 0, destination = nil)
-    __send(data, flags, destination && Socket.__sockaddr(destination), nil, destination ? 'sendto(2)' : 'send(2)', :wait)
+    __send(
+      data, flags, destination && Socket.__sockaddr(destination), nil, destination ? 'sendto(2)' : 'send(2)', :wait)
   end
 
   def sendmsg(data, flags = 0, destination = nil, *controls) = __send_message(data, flags, destination, controls, :wait)
@@ -98,7 +102,10 @@ class BasicSocket
   end
 
   def recv(length, flags = nil, buffer = nil) = __receive(length, flags, buffer, :wait) { |data| data }
-  def recv_nonblock(length, flags = nil, buffer = nil, exception: true) = __receive(length, flags, buffer, exception) { |data| data }
+
+  def recv_nonblock(length, flags = nil, buffer = nil, exception: true)
+    __receive(length, flags, buffer, exception) { |data| data }
+  end
 
   def recvmsg(length = nil, flags = 0, control_length = nil, scm_rights: false)
     __receive_message(length, flags, control_length, scm_rights, :wait)
@@ -115,7 +122,8 @@ class BasicSocket
       sleep 0.005
     end
     if [Errno::EINPROGRESS::Errno, Errno::EALREADY::Errno, Errno::EINTR::Errno].include?(code)
-      wait_writable(timeout || self.timeout) or raise IO::TimeoutError, timeout ? "user specified timeout for #{yield}" : 'Connect timed out!'
+      wait_writable(timeout || self.timeout) or
+        raise IO::TimeoutError, timeout ? "user specified timeout for #{yield}" : 'Connect timed out!'
       code = getsockopt(Socket::SOL_SOCKET, Socket::SO_ERROR).int
     end
     code == 0 ? 0 : raise(SystemCallError.new("connect(2) for #{yield}", code))
@@ -157,7 +165,8 @@ class BasicSocket
       return writes ? :wait_writable : :wait_readable unless policy
       raise (writes ? IO::EAGAINWaitWritable : IO::EAGAINWaitReadable), "#{call} would block" unless policy == :wait
 
-      (writes ? wait_writable(timeout) : wait_readable(timeout)) or raise IO::TimeoutError, 'Blocking operation timed out!'
+      (writes ? wait_writable(timeout) : wait_readable(timeout)) or
+        raise IO::TimeoutError, 'Blocking operation timed out!'
     end
     result
   end
@@ -177,7 +186,8 @@ class BasicSocket
   def __send_message(data, flags, destination, controls, policy)
     control = controls.map do |message|
       message = Socket::AncillaryData.new(__family, *message) if Array === message
-      [16 + message.data.bytesize, message.level, message.type, message.data].pack("Jiia#{(message.data.bytesize + 7) & -8}")
+      [16 + message.data.bytesize, message.level, message.type, message.data].pack(
+        "Jiia#{(message.data.bytesize + 7) & -8}")
     end
     __send(data, flags, destination && Socket.__sockaddr(destination), control.join, 'sendmsg(2)', policy)
   end
@@ -188,7 +198,8 @@ class BasicSocket
 
     flags = Primitive.library_integer(flags || 0)
     policy = true if policy == :wait && flags.anybits?(Socket::MSG_DONTWAIT)
-    received = __patiently(false, 'recvfrom(2)', policy) { Primitive.socket_receive(fileno, length, flags, control_length) }
+    received =
+      __patiently(false, 'recvfrom(2)', policy) { Primitive.socket_receive(fileno, length, flags, control_length) }
     return received if Symbol === received
 
     data = received.shift

@@ -35,7 +35,8 @@ class TCPSocket < IPSocket
   end
 
   def initialize(host, port, local_host = nil, local_port = nil, **limits)
-    __take_over(Socket.__connect_tcp(host, port, local_host, local_port, **limits) { |family| Socket.new(family, :STREAM) })
+    __take_over(
+      Socket.__connect_tcp(host, port, local_host, local_port, **limits) { |family| Socket.new(family, :STREAM) })
   end
 end
 
@@ -68,7 +69,10 @@ class UDPSocket < IPSocket
 
   def bind(host, port) = __bind(__locate(host, port, Socket::AI_PASSIVE)) { "#{host.inspect} port #{port}" }
   def connect(host, port) = __connect(__locate(host, port)) { "#{host.inspect} port #{port}" }
-  def recvfrom_nonblock(length, flags = nil, buffer = nil, exception: true) = __receive_from(length, flags, buffer, exception)
+
+  def recvfrom_nonblock(length, flags = nil, buffer = nil, exception: true)
+    __receive_from(length, flags, buffer, exception)
+  end
 
   def send(data, flags = 0, *destination)
     return super unless destination.size == 2
@@ -79,5 +83,7 @@ class UDPSocket < IPSocket
 
   private
 
-  def __locate(host, port, flags = nil) = Socket.__resolve(host, port || 0, __family, Socket::SOCK_DGRAM, nil, flags).dig(0, 0)
+  def __locate(host, port, flags = nil)
+    Socket.__resolve(host, port || 0, __family, Socket::SOCK_DGRAM, nil, flags).dig(0, 0)
+  end
 end

@@ -36,7 +36,8 @@ class Socket
       host = Integer === host ? [host].pack('N').bytes.join('.') : host && Primitive.library_string(host)
       host = { '' => '0.0.0.0', '<any>' => '0.0.0.0', '<broadcast>' => '255.255.255.255' }.fetch(host, host)
       service = Integer === service ? service.to_s : service && Primitive.library_string(service)
-      Primitive.socket_addresses(host, service, [__family(family || 0), __type(type || 0), protocol || 0, flags || 0], timeout)
+      Primitive.socket_addresses(
+        host, service, [__family(family || 0), __type(type || 0), protocol || 0, flags || 0], timeout)
     end
 
     # An IP address as its family, port, host and number. `reverse` says whether the host gets its name.
@@ -67,7 +68,9 @@ class Socket
 
     def sockaddr_un(path)
       path = Primitive.library_string(path)
-      raise ArgumentError, "too long unix socket path (#{path.bytesize} bytes given but #{PATH_ROOM} bytes max)" if path.bytesize > PATH_ROOM
+      if path.bytesize > PATH_ROOM
+        raise ArgumentError, "too long unix socket path (#{path.bytesize} bytes given but #{PATH_ROOM} bytes max)"
+      end
 
       # An abstract name is as long as it is given.
       [AF_UNIX, path].pack(path.empty? || path.start_with?("\0") ? 'Sa*' : "Sa#{PATH_ROOM}")
@@ -127,12 +130,18 @@ class Socket
 
     def getservbyport(port, protocol = 'tcp')
       port = Primitive.library_integer(port)
-      raise RangeError, "integer #{port} too #{port < 0 ? 'small' : 'big'} to convert into 'int16_t'" unless port.between?(0, 65_535)
+      unless port.between?(0, 65_535)
+        raise RangeError, "integer #{port} too #{port < 0 ? 'small' : 'big'} to convert into 'int16_t'"
+      end
 
-      Primitive.socket_service(port, protocol || 'tcp') || raise(SocketError, "no such service for port #{port}/#{protocol}")
+      Primitive.socket_service(port, protocol || 'tcp') ||
+        raise(SocketError, "no such service for port #{port}/#{protocol}")
     end
 
     def getifaddrs = Primitive.socket_interfaces.map { |fields| Ifaddr.new(*fields) }
-    def ip_address_list = getifaddrs.select { |interface| interface.flags.anybits?(IFF_UP) }.filter_map(&:addr).select(&:ip?)
+
+    def ip_address_list
+      getifaddrs.select { |interface| interface.flags.anybits?(IFF_UP) }.filter_map(&:addr).select(&:ip?)
+    end
   end
 end

@@ -20,7 +20,9 @@ class Socket
     def __prefix(family, level, socket = 'SO_')
       return socket if level == SOL_SOCKET
 
-      { IPPROTO_IP => 'IP_', IPPROTO_IPV6 => 'IPV6_', IPPROTO_TCP => 'TCP_', IPPROTO_UDP => 'UDP_' }[level] if __ip?(family)
+      if __ip?(family)
+        { IPPROTO_IP => 'IP_', IPPROTO_IPV6 => 'IPV6_', IPPROTO_TCP => 'TCP_', IPPROTO_UDP => 'UDP_' }[level]
+      end
     end
 
     def __option(family, level, name, socket = 'SO_')
@@ -44,7 +46,8 @@ class Socket
     # The name of a number, less its prefix.
     def __name(prefix, number)
       names = Constants.constants.select { |name| name.start_with?(prefix) && Constants.const_get(name) == number }
-      names.reject { |name| name.match?(/_(LOCAL|DEFAULT_|PMTUDISC_|HOPOPTS\z|SECURITY_)/) }.first&.name&.delete_prefix(prefix)
+      names.reject { |name| name.match?(
+        /_(LOCAL|DEFAULT_|PMTUDISC_|HOPOPTS\z|SECURITY_)/) }.first&.name&.delete_prefix(prefix)
     end
 
     # The family, the level and the option or type, as `inspect` shows them.

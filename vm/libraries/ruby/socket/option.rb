@@ -48,7 +48,9 @@ class Socket
 
     private
 
-    def __expect(level, name, noun) = (@level == level && @optname == name) || raise(TypeError, "#{noun} socket option expected")
+    def __expect(level, name, noun)
+      (@level == level && @optname == name) || raise(TypeError, "#{noun} socket option expected")
+    end
 
     def __fields(template, size, type)
       return unpack(template) if @data.bytesize == size

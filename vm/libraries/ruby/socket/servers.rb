@@ -18,8 +18,15 @@ class Socket
   class << self
     def tcp_server_sockets(host = nil, port, &) = __lend(__bind_all(host, port, SOCK_STREAM, &:listen), &)
     def udp_server_sockets(host = nil, port, &) = __lend(__bind_all(host, port, SOCK_DGRAM, &:bind), &)
-    def tcp_server_loop(host = nil, port, &block) = tcp_server_sockets(host, port) { |sockets| accept_loop(sockets, &block) }
-    def udp_server_loop(host = nil, port, &block) = udp_server_sockets(host, port) { |sockets| udp_server_loop_on(sockets, &block) }
+
+    def tcp_server_loop(host = nil, port, &block)
+      tcp_server_sockets(host, port) { |sockets| accept_loop(sockets, &block) }
+    end
+
+    def udp_server_loop(host = nil, port, &block)
+      udp_server_sockets(host, port) { |sockets| udp_server_loop_on(sockets, &block) }
+    end
+
     def unix_server_loop(path, &block) = unix_server_socket(path) { |socket| accept_loop(socket, &block) }
     def udp_server_loop_on(sockets, &block) = loop { udp_server_recv(IO.select(sockets).first, &block) }
 

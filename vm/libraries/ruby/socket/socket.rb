@@ -47,7 +47,9 @@ class Socket
         left = deadline ? [deadline - Process.clock_gettime(Process::CLOCK_MONOTONIC), 0].max : connect_timeout
         connected = yield(family).__prepare do |socket|
           socket.__bind(locals.rassoc(family).first) { "#{local_host.inspect} port #{local_port}" } if locals
-          socket.__connect(sockaddr, left && (left.to_f / (deadline ? remotes.size - index : 1))) { "#{host.inspect} port #{port}" }
+          socket.__connect(sockaddr, left && (left.to_f / (deadline ? remotes.size - index : 1))) do
+            "#{host.inspect} port #{port}"
+          end
         end
         return connected
       rescue SystemCallError, IO::TimeoutError
@@ -61,8 +63,15 @@ class Socket
   end
 
   def ipv6only! = setsockopt(IPPROTO_IPV6, IPV6_V6ONLY, 1)
-  def bind(address) = Socket.__sockaddr(address).then { |sockaddr| __bind(sockaddr) { Addrinfo.__of(sockaddr).inspect_sockaddr } }
-  def connect(address) = Socket.__sockaddr(address).then { |sockaddr| __connect(sockaddr) { Addrinfo.__of(sockaddr).inspect_sockaddr } }
+
+  def bind(address)
+    Socket.__sockaddr(address).then { |sockaddr| __bind(sockaddr) { Addrinfo.__of(sockaddr).inspect_sockaddr } }
+  end
+
+  def connect(address)
+    Socket.__sockaddr(address).then { |sockaddr| __connect(sockaddr) { Addrinfo.__of(sockaddr).inspect_sockaddr } }
+  end
+
   def listen(backlog) = Primitive.socket_listen(fileno, backlog)
 
   def connect_nonblock(address, exception: true)
@@ -70,7 +79,9 @@ class Socket
     self.nonblock = true
     code = Primitive.socket_attach(fileno, sockaddr, true)
     return 0 if code == 0 || (code == Errno::EISCONN::Errno && !exception)
-    raise SystemCallError.new("connect(2) for #{Addrinfo.__of(sockaddr).inspect_sockaddr}", code) unless code == Errno::EINPROGRESS::Errno
+    unless code == Errno::EINPROGRESS::Errno
+      raise SystemCallError.new("connect(2) for #{Addrinfo.__of(sockaddr).inspect_sockaddr}", code)
+    end
 
     exception ? raise(IO::EINPROGRESSWaitWritable, 'connect(2) would block') : :wait_writable
   end
@@ -79,7 +90,10 @@ class Socket
   def accept_nonblock(exception: true) = __accept_socket(exception)
   def sysaccept = __accept(:wait) { |fd, peer| [fd, Addrinfo.__of(peer, __type)] }
   def recvfrom(length, flags = nil, buffer = nil) = __receive_from(length, flags, buffer, :wait)
-  def recvfrom_nonblock(length, flags = nil, buffer = nil, exception: true) = __receive_from(length, flags, buffer, exception)
+
+  def recvfrom_nonblock(length, flags = nil, buffer = nil, exception: true)
+    __receive_from(length, flags, buffer, exception)
+  end
 
   private
 

@@ -3,7 +3,8 @@
 class UNIXSocket < BasicSocket
   class << self
     def pair(type = :STREAM, protocol = 0, &)
-      Socket.__lend(Primitive.socket_pair(Socket::AF_UNIX, Socket.__type(type), protocol || 0).map { |fd| for_fd(fd) }, &)
+      Socket.__lend(
+        Primitive.socket_pair(Socket::AF_UNIX, Socket.__type(type), protocol || 0).map { |fd| for_fd(fd) }, &)
     end
     alias socketpair pair
   end
@@ -15,7 +16,10 @@ class UNIXSocket < BasicSocket
   def path = Socket.unpack_sockaddr_un(getsockname).force_encoding(Encoding.find('filesystem'))
   def addr = __parts(getsockname)
   def peeraddr = __parts(getpeername)
-  def recvfrom(length, flags = nil, buffer = nil) = __receive(length, flags, buffer, :wait) { |data, sender| [data, __parts(sender)] }
+
+  def recvfrom(length, flags = nil, buffer = nil)
+    __receive(length, flags, buffer, :wait) { |data, sender| [data, __parts(sender)] }
+  end
 
   def send_io(io)
     fd = io.respond_to?(:to_io) ? io.to_io.fileno : io.respond_to?(:fileno) ? io.fileno : Integer.try_convert(io)

@@ -11,7 +11,9 @@ module Zlib
 
   def self.gunzip(bytes)
     require 'stringio'
-    GzipReader.wrap(StringIO.new(Primitive.library_string(bytes))) { |reader| reader.read.force_encoding(Encoding::BINARY) }
+    GzipReader.wrap(StringIO.new(Primitive.library_string(bytes))) do |reader|
+      reader.read.force_encoding(Encoding::BINARY)
+    end
   end
 
   class GzipFile
