@@ -2,7 +2,7 @@
 #
 #   jacinth -J-Xmx128m bench/soak.rb [SECONDS]
 #
-# It fails if the last quarter of the run peaks a fifth above the second in any column.
+# It fails if the last quarter of the run peaks a quarter above the first half in any column.
 seconds = Float(ARGV.fetch(0, 600))
 
 class Listener < java.util.TimerTask
@@ -70,6 +70,6 @@ is_done = true
 threads.each(&:join)
 POOL.shutdown
 
-grown = quarters[3].select { |name, peak| peak > quarters[1][name] * 1.2 + 50 }
+grown = quarters[3].select { |name, peak| peak > quarters.first(2).map { |earlier| earlier[name] }.max * 1.25 + 10 }
 abort "not flat: #{grown.keys.join(', ')}" unless grown.empty?
 puts 'flat'

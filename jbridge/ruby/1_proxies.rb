@@ -101,6 +101,7 @@ module Java
   module Poser
     def is_a?(type) = super || Java.__poses_as?(self, type)
     def kind_of?(type) = is_a?(type)
+    def java_class = to_java(Primitive.java_poses(self)&.last || java.lang.Object).then { |view| view.getClass if JavaProxy === view }
   end
 
   def self.__poses_as?(object, type) = Primitive.java_poses(object)&.any? { |interface| interface <= type } || false

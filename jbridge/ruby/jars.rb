@@ -6,6 +6,8 @@ module Java
   # One such path. Without a jar it is on the class path.
   class Resource
     SCHEME = 'uri:classloader:'
+    # The threads that are requiring files, by their paths.
+    LOADING = {}
 
     def self.path?(path) = path.is_a?(String) && (path.include?('.jar!') || path.start_with?(SCHEME))
     def self.at(path) = (new(path) if path?(path))
@@ -63,13 +65,17 @@ module Java
     end
 
     def __require(source)
-      return false if $LOADED_FEATURES.include?(to_s)
+      path = to_s
+      return false if $LOADED_FEATURES.include?(path) || LOADING[path].equal?(Thread.current)
+
+      sleep 0.001 while LOADING[path]&.alive?
+      return false if $LOADED_FEATURES.include?(path)
 
       begin
-        $LOADED_FEATURES << to_s
-        loaded = __run(source)
+        LOADING[path] = Thread.current
+        __run(source).tap { $LOADED_FEATURES << path }
       ensure
-        $LOADED_FEATURES.delete(to_s) unless loaded
+        LOADING.delete(path)
       end
     end
 

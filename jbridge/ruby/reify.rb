@@ -166,7 +166,7 @@ module Java
       when 'true', 'false' then token == 'true'
       when /\A["']/ then token[1..-2].gsub(/\\(.)/) { { 'n' => "\n", 't' => "\t", 'r' => "\r" }.fetch($1, $1) }
       when /\A-?\d/ then Integer(token.sub(/l\z/i, ''), exception: false) || Float(token.sub(/[fd]\z/i, ''))
-      when /\.class\z/ then __class(token.delete_suffix('.class'))
+      when /\.(java_)?class\z/ then __class(token.rpartition('.').first)
       else token
       end
     end

@@ -55,6 +55,8 @@ impl Cycles {
         if !self.wants_survey.get() {
             self.stateful.borrow().values().for_each(|&proxy| tracer.mark(proxy));
             bridge.peers.trace(tracer);
+        } else {
+            bridge.peers.forget_young();
         }
     }
 

@@ -128,6 +128,11 @@ impl Peers {
         }
     }
 
+    /// For a major collection that does not [`trace`](Peers::trace) them. It may free those that have been released.
+    pub fn forget_young(&self) {
+        self.young.take();
+    }
+
     pub fn trace(&self, tracer: &mut Tracer<'_>) {
         let young = self.young.take();
         if tracer.survivors().major {
