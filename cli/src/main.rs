@@ -103,7 +103,7 @@ fn fail(reason: impl std::fmt::Display) -> ! {
 }
 
 fn main() {
-        std::panic::set_hook(Box::new(report_panic));
+    std::panic::set_hook(Box::new(report_panic));
     return_memory_promptly();
     let mut options = Options::parse().unwrap_or_else(|reason| fail(format!("{reason} (RuntimeError)")));
     match options.query {
@@ -117,7 +117,7 @@ fn main() {
     if options.script_is_optional && options.lines.is_empty() && options.arguments.is_empty() {
         return;
     }
-        if std::env::args_os().len() == 1 && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
+    if std::env::args_os().len() == 1 && std::io::stdin().is_terminal() && std::io::stdout().is_terminal() {
         options.search_path = true;
         options.arguments.push_back("irb".into());
     }

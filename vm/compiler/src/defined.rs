@@ -54,7 +54,7 @@ impl<'pr> Compiler<'_, 'pr> {
         nodes.into_iter().for_each(|node| _ = self.scoped(|this| this.check_defined(&node, undefined)));
     }
 
-        fn check_parts(&mut self, parts: impl IntoIterator<Item = Node<'pr>>, undefined: Label) -> &'static str {
+    fn check_parts(&mut self, parts: impl IntoIterator<Item = Node<'pr>>, undefined: Label) -> &'static str {
         self.check_all(parts, undefined);
         "expression"
     }

@@ -198,7 +198,9 @@ impl<'pr> Compiler<'_, 'pr> {
         let pairs: Vec<_> = node.elements().iter().filter_map(|element| element.as_assoc_node()).collect();
         let rest = node.rest().and_then(|rest| rest.as_assoc_splat_node()?.value());
         let keys = self.fresh(|this, dst| match rest {
-                        None if !pairs.is_empty() || node.rest().is_some_and(|rest| rest.as_assoc_splat_node().is_some()) => this.array(&pairs.iter().map(|pair| pair.key()).collect::<Vec<_>>(), dst),
+            None if !pairs.is_empty() || node.rest().is_some_and(|rest| rest.as_assoc_splat_node().is_some()) => {
+                this.array(&pairs.iter().map(|pair| pair.key()).collect::<Vec<_>>(), dst)
+            }
             _ => this.load(dst, Special::Nil),
         });
         let hash = self.deconstruct(node.constant(), subject, ("deconstruct_keys", "Hash"), &[keys], fail);

@@ -181,7 +181,7 @@ impl Module {
     /// `def`, `attr_reader` or `define_method`: checks that the module may change, and runs the hook.
     pub fn define_method(self, vm: &Vm, name: Symbol, visibility: Visibility, body: MethodBody) -> Result<Method> {
         self.check_modifiable(vm)?;
-                self.warn_of_redefinition(vm, name, &body)?;
+        self.warn_of_redefinition(vm, name, &body)?;
         let method = self.add_method(vm, name, self.visibility_for(vm, name, visibility), body);
         self.run_method_hook(vm, "method_added", "singleton_method_added", name).map(|()| method)
     }
@@ -190,7 +190,11 @@ impl Module {
     fn warn_of_redefinition(self, vm: &Vm, name: Symbol, body: &MethodBody) -> Result<()> {
         let Some(former) = self.own_method(name).filter(|_| vm.verbosity().is_truthy()) else { return Ok(()) };
         let is_same = matches!((&former.body, body), (MethodBody::Ruby(old), MethodBody::Ruby(new)) if std::ptr::eq(old.body(), new.body()));
-        if is_same || former.is_aliased.get() || former.inherited.is_some() || matches!(former.body, MethodBody::Undefined) {
+        if is_same
+            || former.is_aliased.get()
+            || former.inherited.is_some()
+            || matches!(former.body, MethodBody::Undefined)
+        {
             return Ok(());
         }
         vm.warn(format!("method redefined; discarding old {}", name.text(vm)))?;
@@ -247,7 +251,7 @@ impl Module {
             (MethodBody::Ruby(code), Some(home)) if !code.program.is_core && code.mentions(b"__callee__") => {
                 MethodBody::Ruby(code.with_home(vm, Home { called: name, ..home }))
             }
-                        (body, _) => body.clone(),
+            (body, _) => body.clone(),
         };
         self.warn_of_redefinition(vm, name, &body)?;
         self.insert_method(

@@ -45,12 +45,15 @@ struct Node {
 
 const RECENT: usize = 1024;
 
+/// With its name, and whether it stores.
+type RecentAccess = (Symbol, bool, Access);
+
 pub(crate) struct Shapes {
     nodes: RefCell<Vec<Node>>,
     children: RefCell<FastMap<(Shape, Symbol), Shape>>,
     slots: RefCell<FastMap<(Shape, Symbol), Slot>>,
-    /// Recent accesses, for places that meet many shapes, each with its name and whether it stores.
-        recent: Box<[Cell<Option<RecentAccess>>]>,
+    /// Recent accesses, for places that meet many shapes.
+    recent: Box<[Cell<Option<RecentAccess>>]>,
     /// The variables of objects whose root is [`Shape::EMPTY_ASIDE`]. The keys are weak.
     pub aside: RefCell<FastMap<Value, Array>>,
 }
