@@ -6,11 +6,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 const GEMS: &str = "/usr/share/rubygems-integration/all";
-const PACKAGES: &str = "libh2-java openssl ruby-activesupport ruby-asciidoctor ruby-kramdown ruby-liquid ruby-rspec \
-    ruby-sinatra ruby-webrick tzdata";
+
 
 fn run(name: &str) {
-    assert!(Path::new(GEMS).is_dir(), "these tests need Debian's packages: apt-get install {PACKAGES}");
+    assert!(Path::new(GEMS).is_dir(), "these tests need the Debian packages that tests/run installs");
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/gems");
     let output = Command::new(env!("CARGO_BIN_EXE_jacinth"))
         .args(["-r./debian", &format!("{name}.rb")])

@@ -310,8 +310,7 @@ class DateTime < Date
       second = fields[:sec] == 60 ? 59 : fields[:sec] || 0
       seconds = __clock(fields[:hour] || 0, fields[:min] || 0, second) + (fields[:sec_fraction] || 0)
       offset = __offset((fields[:offset] || 0).quo(86_400))
-      __build(Completion.day(fields, __start(start), true), seconds, offset, start), true), seconds, __offset((fields[:offset] || 0).quo(86_400)),
-        start)
+      __build(Completion.day(fields, __start(start), true), seconds, offset, start)
     end
   end
 
