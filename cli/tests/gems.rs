@@ -7,7 +7,6 @@ use std::process::{Command, Stdio};
 
 const GEMS: &str = "/usr/share/rubygems-integration/all";
 
-
 fn run(name: &str) {
     assert!(Path::new(GEMS).is_dir(), "these tests need the Debian packages that tests/run installs");
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/gems");

@@ -5,8 +5,10 @@ import static dev.jacinth.Run.assertPrints;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import com.sun.net.httpserver.HttpServer;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
+import java.net.InetSocketAddress;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -16,30 +18,51 @@ import java.util.Map;
 import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipOutputStream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Libraries by name, for a user whose Maven settings send every request to a folder. */
+/** Libraries by name, for a user whose Maven settings send every request to a server on loopback. */
 class DependenciesTest {
     private static final String SHOW = "puts %w[app base].map { File.read(\"uri:classloader:/#{it}\") }.join(' ')";
 
     @TempDir
     Path home;
 
+    private HttpServer server;
+
     @BeforeEach
     void makeRepository() throws Exception {
+        server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+        server.createContext("/", exchange -> {
+            try (exchange) {
+                Path file = home.resolve("remote" + exchange.getRequestURI().getPath());
+                if (Files.isRegularFile(file)) {
+                    exchange.sendResponseHeaders(200, Files.size(file));
+                    Files.copy(file, exchange.getResponseBody());
+                } else {
+                    exchange.sendResponseHeaders(404, -1);
+                }
+            }
+        });
+        server.start();
         Files.writeString(
                 Files.createDirectory(home.resolve(".m2")).resolve("settings.xml"),
                 """
                 <settings><mirrors><mirror>
-                  <id>folder</id><mirrorOf>*</mirrorOf><url>%s</url>
+                  <id>local</id><mirrorOf>*</mirrorOf><url>http://127.0.0.1:%d</url>
                 </mirror></mirrors></settings>
                 """
-                        .formatted(home.resolve("remote").toUri()));
+                        .formatted(server.getAddress().getPort()));
         publish("base", "1", "");
         publish("base", "2", "");
         publish("app", "1", dependency("base", "1", "runtime") + dependency("absent", "1", "test"));
+    }
+
+    @AfterEach
+    void stopServer() {
+        server.stop(0);
     }
 
     private static String dependency(String name, String version, String scope) {
