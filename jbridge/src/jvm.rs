@@ -85,6 +85,8 @@ pub fn options_for(version: Option<u32>, given: &[String]) -> Vec<String> {
     // Signals belong to Ruby's `trap`, and the process ends without giving the JVM a chance to remove its counters'
     // file.
     let mut options = vec!["-Xrs".into(), "-XX:-UsePerfData".into()];
+    // By default Java's heap starts at a 64th of the machine's memory, all of which short-lived garbage then touches.
+    options.push("-XX:InitialRAMPercentage=0.25".into());
     if version.is_some_and(|version| version >= 24) {
         options.push("--enable-native-access=ALL-UNNAMED".into());
     }

@@ -50,25 +50,58 @@ struct Peer {
     stamp: u64,
 }
 
-/// The numbers of the peers in one short stretch of the heap. Objects that are made one after another lie side by side,
-/// so this spares most of them a cache miss in a large table.
+/// The numbers of peers, by their addresses. Objects that are made one after another lie side by side, and so do their
+/// numbers, which spares each a cache miss in a large table.
 #[derive(Default)]
-struct Neighbours {
-    present: u32,
-    numbers: [u32; 32],
+struct Numbers(FastMap<u64, Box<Stretch>>);
+
+struct Stretch {
+    count: u32,
+    /// Each is zero, or a number plus one.
+    slots: [u32; Stretch::SLOTS],
 }
 
-impl Neighbours {
+impl Stretch {
+    const SLOTS: usize = 256;
+
     /// The stretch and the position in it. No object is smaller than 16 bytes; Symbols have stretches of their own.
     fn place(object: Value) -> (u64, usize) {
-        (object.bits() >> 9 << 1 | u64::from(object.is_heap()), (object.bits() >> 4 & 31) as usize)
+        let (granule, slots) = (object.bits() >> 4, Stretch::SLOTS as u64);
+        ((granule / slots) << 1 | u64::from(object.is_heap()), (granule % slots) as usize)
+    }
+}
+
+impl Numbers {
+    fn get(&self, object: Value) -> Option<u32> {
+        let (key, index) = Stretch::place(object);
+        self.0.get(&key)?.slots[index].checked_sub(1)
+    }
+
+    fn get_or_add(&mut self, object: Value, number: impl FnOnce() -> u32) -> u32 {
+        let (key, index) = Stretch::place(object);
+        let stretch = self.0.entry(key).or_insert_with(|| Box::new(Stretch { count: 0, slots: [0; _] }));
+        if stretch.slots[index] == 0 {
+            stretch.count += 1;
+            stretch.slots[index] = number() + 1;
+        }
+        stretch.slots[index] - 1
+    }
+
+    fn remove(&mut self, object: Value) {
+        let (key, index) = Stretch::place(object);
+        let Entry::Occupied(mut entry) = self.0.entry(key) else { return };
+        let stretch = entry.get_mut();
+        stretch.count -= u32::from(std::mem::take(&mut stretch.slots[index]) != 0);
+        if stretch.count == 0 {
+            entry.remove();
+        }
     }
 }
 
 #[derive(Default)]
 pub struct Peers {
     table: RefCell<Vec<Peer>>,
-    numbers: RefCell<FastMap<u64, Box<Neighbours>>>,
+    numbers: RefCell<Numbers>,
     free: RefCell<Vec<u32>>,
     /// Those that no collection has seen yet.
     young: RefCell<Vec<Value>>,
@@ -83,19 +116,14 @@ impl Peers {
 
     /// Writes a record for Java to see `object` in one of its forms.
     pub fn write(&self, request: &mut Request, object: Value, form: u64, element: u32) {
-        let (mut table, mut numbers, stamp) =
-            (self.table.borrow_mut(), self.numbers.borrow_mut(), self.clock.get() + 1);
-        let (key, index) = Neighbours::place(object);
-        let neighbours = numbers.entry(key).or_default();
-        if neighbours.present & 1 << index == 0 {
-            neighbours.present |= 1 << index;
+        let (mut table, stamp) = (self.table.borrow_mut(), self.clock.get() + 1);
+        let number = self.numbers.borrow_mut().get_or_add(object, || {
             self.young.borrow_mut().push(object);
-            neighbours.numbers[index] = self.free.borrow_mut().pop().unwrap_or_else(|| {
+            self.free.borrow_mut().pop().unwrap_or_else(|| {
                 table.push(Peer { object, stamp });
                 table.len() as u32 - 1
-            });
-        }
-        let number = neighbours.numbers[index];
+            })
+        });
         table[number as usize] = Peer { object, stamp };
         self.clock.set(stamp);
         request.words.extend([u64::from(number) << 32 | PEER, stamp, form, element.into()]);
@@ -106,23 +134,13 @@ impl Peers {
     }
 
     pub fn number_of(&self, object: Value) -> Option<u32> {
-        let ((key, index), numbers) = (Neighbours::place(object), self.numbers.borrow());
-        numbers
-            .get(&key)
-            .filter(|neighbours| neighbours.present & 1 << index != 0)
-            .map(|neighbours| neighbours.numbers[index])
+        self.numbers.borrow().get(object)
     }
 
     fn release(&self, number: u64, stamp: u64) {
         let peer = &mut self.table.borrow_mut()[number as usize];
-        let (key, index) = Neighbours::place(peer.object);
-        if peer.stamp == stamp
-            && let Entry::Occupied(mut neighbours) = self.numbers.borrow_mut().entry(key)
-        {
-            neighbours.get_mut().present &= !(1 << index);
-            if neighbours.get().present == 0 {
-                neighbours.remove();
-            }
+        if peer.stamp == stamp {
+            self.numbers.borrow_mut().remove(peer.object);
             *peer = Peer { object: Value::NIL, stamp: 0 };
             self.free.borrow_mut().push(number as u32);
         }

@@ -37,3 +37,18 @@ test 'patterns are built from others' do
   assert_equal 'Aé', 'xAé'[/#{/a/i}./]
   assert_raises(RegexpError) { Regexp.new('(') }
 end
+
+test 'an escaped byte keeps the encoding of the part that it came in' do
+  high = Regexp.union(/a/n, /[\xC2-\xDF]/n)
+  assert_equal Encoding::BINARY, /#{high}+/.encoding
+  assert_equal Encoding::US_ASCII, /#{/a/n}+/.encoding
+  assert_equal Encoding::EUC_JP, /#{1}/e.encoding
+end
+
+test 'a match through an enumerator belongs to the program' do
+  starts = ->(text) { text.to_enum(:scan, /a/).map { $~.begin(0) } }
+  20.times do
+    assert_equal [1, 3], starts.call('wawa')
+    assert_equal 'w10w31', 'wawa'.gsub(/a/).with_index { |_, index| "#{$~.begin(0)}#{index}" }
+  end
+end

@@ -78,3 +78,10 @@ test 'Ripper' do
   assert_equal ['p', ' ', '<<~A', ' ', "# note\n", '  ', "text\n", "A\n"], Ripper.tokenize("p <<~A # note\n  text\nA\n")
   assert_equal nil, Ripper.sexp('def')
 end
+
+test 'Ripper closes a construct after its last token' do
+  events = []
+  listener = Class.new(Ripper) { %i[rbracket aref kw def].each { |name| define_method(:"on_#{name}") { |*| events << name } } }
+  listener.parse('def f; a[1]; end')
+  assert_equal %i[kw rbracket aref kw def], events
+end

@@ -48,6 +48,8 @@ pub struct Body {
 pub struct Flags {
     /// The enclosing method may read `$~`, so matches must be stored for it.
     pub reads_match: bool,
+    /// Core Ruby that calls a method by a name that it was given. That method's matches belong to the program.
+    pub forwards_call: bool,
     /// The body may call a method that looks into its frame (`binding`, `eval`, `private`), so it is only interpreted.
     pub needs_frame: bool,
     /// A method that neither yields, names its block, nor passes it to `super`.

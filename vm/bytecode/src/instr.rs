@@ -262,7 +262,7 @@ pub enum Service {
     HashSplat,
     /// `(string)`
     ToSymbol,
-    /// `(source, options)`
+    /// `(options, sample, parts...)`, where `sample` is nil, or a String in the encoding that the literal names.
     NewRegexp,
     /// `(index, value?)`: the value of a `/.../o` literal, kept with the code; undefined until stored.
     Once,

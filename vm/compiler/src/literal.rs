@@ -158,17 +158,13 @@ impl<'pr> Compiler<'_, 'pr> {
     }
 
     fn regexp(&mut self, parts: &NodeList<'pr>, (options, fixed): (u32, Option<TextEncoding>), once: bool, dst: Reg) {
-        let source = |this: &mut Self, dst| {
-            this.interpolation(parts, dst);
-            if let Some(encoding) = fixed {
-                let sample = Literal::String(Text { bytes: Box::default(), encoding });
-                let sample = this.fresh(|this, dst| this.load_literal(dst, sample));
-                let encoding = this.push_send(sample, "encoding", &[]);
-                this.send(dst, dst, b"force_encoding", &[encoding]);
-            }
-        };
         let build = |this: &mut Self| {
-            this.service(Service::NewRegexp, dst, |this| (this.fresh(source), this.push_int(options as usize)))
+            this.service(Service::NewRegexp, dst, |this| {
+                this.push_int(options as usize);
+                let sample = fixed.map(|encoding| Literal::String(Text { bytes: Box::default(), encoding }));
+                this.fresh(|this, dst| this.load_literal(dst, sample.unwrap_or(Literal::Nil)));
+                parts.iter().for_each(|part| this.push_part(&part));
+            })
         };
         if once { self.once(dst, build) } else { build(self) }
     }

@@ -47,6 +47,7 @@ pub(crate) struct Facts {
     pub breaks: bool,
     pub redoes: bool,
     pub touches_last_line: bool,
+    pub sends: bool,
     // Of the scope and the blocks in it.
     pub reads_match: bool,
     pub mentions_last_line: bool,
@@ -79,6 +80,7 @@ impl Facts {
 
     fn note_call(&mut self, name: &[u8], has_block: bool) {
         self.reads_match |= name == b"last_match";
+        self.sends |= self.blocks == 0 && name == b"__send__";
         self.touches_last_line |= self.blocks == 0 && LINE_METHODS.iter().any(|known| known.as_bytes() == name);
         self.inner_yields |= self.blocks > 0 && name == b"block_given?";
         let Some(index) = FRAME_METHODS.iter().position(|known| known.as_bytes() == name) else { return };

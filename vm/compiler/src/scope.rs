@@ -223,6 +223,7 @@ impl<'pr> Compiler<'_, 'pr> {
         let has_last_line = if is_home { facts.mentions_last_line } else { self.find_variable(LAST_LINE).is_some() };
         let flags = Flags {
             reads_match,
+            forwards_call: self.options.core && facts.sends,
             needs_frame: facts.needs_frame || (has_last_line && facts.touches_last_line),
             ignores_block: head.kind == BodyKind::Method && !facts.uses_block && !signature.params.block,
         };

@@ -233,7 +233,7 @@ class Range
     last = @end
     return __covers?(value) if Numeric === first || Numeric === last || Time === first || Time === last
     return __covers?(value) if first.respond_to?(:to_int) || last.respond_to?(:to_int)
-    return true if first.nil? && last.nil? && Numeric === value
+    return true if first.nil? && last.nil? && (Numeric === value || Time === value)
     raise TypeError, 'cannot determine inclusion in beginless/endless ranges' if first.nil? || last.nil?
     return super unless String === first && String === last
 

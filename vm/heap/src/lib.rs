@@ -24,6 +24,8 @@ use std::cell::{Cell, UnsafeCell};
 const MIN_NURSERY: usize = 3 << 20;
 /// The least that the old generation grows between two major collections.
 const MIN_OLD_GROWTH: usize = 2 << 20;
+/// A block with no more than this alive is always allocated from.
+const SPARSE: usize = BLOCK_SIZE / 16;
 /// The address space that a heap reserves, which is also the most that it can hold.
 const RESERVATION: usize = 64 << 30;
 
@@ -79,6 +81,8 @@ pub struct Heap {
     young_bytes: Cell<usize>,
     nursery: Cell<usize>,
     old_bytes: Cell<usize>,
+    /// The free bytes of blocks that a few survivors have taken out of use since the last major collection.
+    stranded_bytes: Cell<usize>,
     old_limit: Cell<usize>,
     /// The most that may stay alive.
     limit: Cell<usize>,
@@ -109,6 +113,7 @@ impl Heap {
             young_bytes: Cell::new(0),
             nursery: Cell::new(MIN_NURSERY),
             old_bytes: Cell::new(0),
+            stranded_bytes: Cell::new(0),
             old_limit: Cell::new(MIN_OLD_GROWTH),
             limit: Cell::new(mapping::physical_memory().min(size / 2)),
             objects: Cell::new(0),
@@ -314,7 +319,7 @@ impl Heap {
     }
 
     pub fn wants_major_collection(&self) -> bool {
-        self.old_bytes.get() >= self.old_limit.get()
+        self.old_bytes.get() + self.stranded_bytes.get() / 2 >= self.old_limit.get()
     }
 
     /// The bytes that survived the last collection, and those allocated since.
@@ -390,15 +395,18 @@ impl Heap {
                     if count * BLOCK_SIZE >= MIN_NURSERY {
                         self.memory.discard(index as usize * BLOCK_SIZE, count * BLOCK_SIZE);
                     }
-                } else if let Usage::Small { space, class } = usage
-                    && is_worth_reusing(if major { 0 } else { before }, live)
-                {
-                    supplies[space as usize][class.index()].partly_free.push(index);
+                } else if let Usage::Small { space, class } = usage {
+                    if is_worth_reusing(if major { 0 } else { before }, live) {
+                        supplies[space as usize][class.index()].partly_free.push(index);
+                    } else if before <= SPARSE {
+                        self.stranded_bytes.update(|bytes| bytes + BLOCK_SIZE - live);
+                    }
                 }
             }
         });
         self.old_bytes.set(old_bytes);
         if major {
+            self.stranded_bytes.set(0);
             self.old_limit.set(old_bytes + old_bytes.max(MIN_OLD_GROWTH));
         }
         self.young_bytes.set(0);
@@ -409,7 +417,7 @@ impl Heap {
 /// The gaps of a well-filled block make short runs, which are slow to allocate from. They are offered after a major
 /// collection, and again only while they fill up.
 fn is_worth_reusing(live_before: usize, live: usize) -> bool {
-    live <= BLOCK_SIZE / 16 || (live <= BLOCK_SIZE * 3 / 4 && live - live_before >= BLOCK_SIZE / 32)
+    live <= SPARSE || (live <= BLOCK_SIZE * 3 / 4 && live - live_before >= BLOCK_SIZE / 32)
 }
 
 #[cfg(test)]

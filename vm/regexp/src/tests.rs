@@ -33,7 +33,11 @@ fn shorthands_are_ascii_unless_told_otherwise() {
 }
 
 #[test]
-fn a_look_around_may_be_repeated() {
+fn an_assertion_may_be_repeated() {
+    assert_eq!(find(r"a(?:\s|$)+", "a  b"), Some("a  "));
+    assert_eq!(find(r"(?:^|a)+b", "aab"), Some("aab"));
+    assert_eq!(find(r"(?x) a \b ? b", "ab"), Some("ab"));
+    assert_eq!(find(r"(?i)(?:A|(?=b)){2}", "ab"), Some("a"));
     assert_eq!(find("(?=a)*ab", "cab"), Some("ab"));
     assert_eq!(find("^?b", "ab"), Some("b"));
 }
@@ -53,7 +57,7 @@ fn a_stalled_search_ends_in_the_linear_engine() {
 
 #[test]
 fn the_engines_agree_on_generated_patterns() {
-    let parts: Vec<_> = r"a b A é . \w \W \s \d \b ^ $ \A \z \Z [a-c] [^a] [\w-] [^\s\d] [a-] [[:upper:]] (a|ab) (b*) (?i:a) (?<n>.) (?m:.) (?:a|(b)) (?=a) (?!\w) (?<=a|é.) (?<!b) (?>a*) (?=(.)) \1 \k<n> \B \G \p{Alpha} [é-ü] (a|b+) *+ ?? {2,}? | * + ? *? +? {2} {1,2} {,2}".split(' ').collect();
+    let parts: Vec<_> = r"a b A é . \w \W \s \d \b ^ $ \A \z \Z [a-c] [^a] [\w-] [^\s\d] [a-] [[:upper:]] (a|ab) (b*) (?i:a) (?<n>.) (?m:.) (?:a|(b)) (?:\s|$) (?:^|a) (?=a) (?!\w) (?<=a|é.) (?<!b) (?>a*) (?=(.)) \1 \k<n> \B \G \p{Alpha} [é-ü] (a|b+) *+ ?? {2,}? | * + ? *? +? {2} {1,2} {,2}".split(' ').collect();
     let letters = ["a", "b", "A", "é", " ", "\n", "1", "-"];
     let mut state = 7u64;
     let mut below = |limit: usize| {

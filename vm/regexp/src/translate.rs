@@ -56,15 +56,35 @@ pub(crate) fn posix_class(text: &[u8]) -> Option<usize> {
     name[len..].starts_with(b":]").then_some(len + 4)
 }
 
+fn is_assertion(text: &[u8]) -> bool {
+    matches!(
+        text,
+        [b'^' | b'$', ..]
+            | [b'\\', b'A' | b'b' | b'B' | b'G' | b'K' | b'z' | b'Z', ..]
+            | [b'(', b'?', b'=' | b'!', ..]
+            | [b'(', b'?', b'<', b'=' | b'!', ..]
+    )
+}
+
+/// The option that leaves the treatment of letter case as it is.
+fn case_option(options: u32) -> &'static str {
+    if options & IGNORE_CASE != 0 { "i" } else { "-i" }
+}
+
 /// Oniguruma's `\w`, `\d` and `\s` reach beyond ASCII, and it knows neither `\u{...}` nor `(?a)` and `(?u)`.
 pub(crate) fn for_backtracking(source: &[u8], mut options: u32, encoding: Encoding) -> Result<Vec<u8>, Error> {
     let (mut out, mut rest) = (Vec::with_capacity(source.len() + 16), source);
-    // For each open group, the options around it, and where it starts in the output if it is a look-around.
+    // For each open group, the options around it, and where it starts in the output.
     let (mut outer, mut depth) = (Vec::new(), 0usize);
+    // Where the latest assertion starts in the output, and where the latest item does.
+    let (mut assertion, mut item) = (None, 0);
     let invalid = |problem: &str| Err(Error::Invalid(problem.into()));
     let hex_digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
     while !rest.is_empty() {
-        let mut rewritten = None;
+        let (mut rewritten, mut start) = (None, out.len());
+        if depth == 0 && is_assertion(rest) {
+            assertion = Some(start);
+        }
         let len = match *rest {
             [b'\\'] => return invalid("too short escape sequence"),
             [b'\\', b'x', ref digits @ ..] if hex_digits(digits) == 0 => return invalid("invalid hex escape"),
@@ -81,6 +101,11 @@ pub(crate) fn for_backtracking(source: &[u8], mut options: u32, encoding: Encodi
                     return Err(Error::Invalid("invalid Unicode list".into()));
                 }
                 through(rest, b'}')
+            }
+            // Oniguruma reads these as the boundaries of graphemes.
+            [b'\\', letter @ (b'y' | b'Y'), ..] => {
+                rewritten = Some(char::from(letter).into());
+                2
             }
             [b'\\', letter, ..] => {
                 rewritten = match shorthand(letter).filter(|_| options & UNICODE == 0) {
@@ -110,42 +135,43 @@ pub(crate) fn for_backtracking(source: &[u8], mut options: u32, encoding: Encodi
                 depth -= usize::from(byte == b']');
                 encoding.char_len(rest)
             }
-            [b'#', ..] if options & EXTENDED != 0 => through(rest, b'\n'),
-            [b'(', b'?', b'#', ..] => through(rest, b')'),
-            [b'^' | b'$', b'*' | b'+' | b'?', ..] => {
-                rewritten = Some(format!("(?>{})", char::from(rest[0])));
+            [byte, ..] if options & EXTENDED != 0 && (byte == b'#' || byte.is_ascii_whitespace()) => {
+                start = item;
+                if byte == b'#' { through(rest, b'\n') } else { 1 }
+            }
+            [b'(', b'?', b'#', ..] => {
+                start = item;
+                through(rest, b')')
+            }
+            // Oniguruma repeats an assertion, or a choice that has one, only inside a group that sets options.
+            [b'*' | b'+' | b'?' | b'{', ..] if assertion >= Some(item) => {
+                out.splice(item..item, format!("(?{}:", case_option(options)).into_bytes());
+                out.push(b')');
+                start = out.len();
                 1
             }
             [b'(', ..] => match rest[1..].strip_prefix(b"?").and_then(|text| read_options(text, options)) {
                 Some((inner, len)) => {
-                    outer.extend((rest[2 + len] == b':').then_some((options, None)));
+                    outer.extend((rest[2 + len] == b':').then_some((options, start)));
                     options = inner;
-                    let same = if options & IGNORE_CASE != 0 { "i" } else { "-i" };
                     let letters = String::from_utf8_lossy(&rest[2..2 + len]).replace(['a', 'u', 'd'], "");
-                    let letters = if letters.is_empty() && len > 0 { same } else { &letters };
+                    let letters = if letters.is_empty() && len > 0 { case_option(options) } else { &letters };
                     rewritten = Some(format!("(?{letters}{}", char::from(rest[2 + len])));
                     len + 3
                 }
                 None => {
-                    let is_around = matches!(rest[1..], [b'?', b'=' | b'!', ..] | [b'?', b'<', b'=' | b'!', ..]);
-                    outer.push((options, is_around.then_some(out.len())));
-                    1
+                    outer.push((options, start));
+                    1 + usize::from(rest.get(1) == Some(&b'?'))
                 }
             },
             [b')', ..] => {
-                let around;
-                (options, around) = outer.pop().unwrap_or((options, None));
-                // Oniguruma repeats a look-around only inside an atomic group.
-                if let Some(start) = around.filter(|_| matches!(rest.get(1), Some(b'*' | b'+' | b'?' | b'{'))) {
-                    out.splice(start..start, *b"(?>");
-                    rewritten = Some("))".into());
-                }
+                (options, start) = outer.pop().unwrap_or((options, start));
                 1
             }
             _ => encoding.char_len(rest),
         };
         out.extend(rewritten.as_ref().map_or(&rest[..len], String::as_bytes));
-        rest = &rest[len..];
+        (rest, item) = (&rest[len..], start);
     }
     Ok(out)
 }

@@ -51,7 +51,7 @@ impl InterpretedFrame {
 #[repr(C)]
 pub struct CompiledFrame {
     pub frame: Frame,
-    /// The innermost inlined frame's `ENV`, where its code [reads matches](crate::bytecode::Flags::reads_match).
+    /// The `ENV` of the innermost inlined frame that [has its own matches](Code::has_own_matches), if it reads them.
     pub env: Cell<Value>,
 }
 
@@ -137,6 +137,14 @@ impl Caller {
     }
 }
 
+impl Code {
+    /// Core Ruby has no `$~` unless it reads one.
+    #[inline]
+    pub fn has_own_matches(self) -> bool {
+        self.body().flags.reads_match || !self.program.is_core
+    }
+}
+
 /// The scope in force in a frame, given its `BLOCK` register.
 pub(crate) fn scope_of(code: Code, block: Value) -> Scope {
     block.as_proc().filter(|_| code.body().is_closure()).and_then(Proc::scope).unwrap_or(code.scope)
@@ -171,6 +179,26 @@ impl Vm {
     #[inline]
     pub fn caller(&self) -> Option<Caller> {
         self.callers().next()
+    }
+
+    /// The environment of the frame on whose behalf the running native method matches, if that frame reads `$~`.
+    #[inline]
+    pub(crate) fn match_reader(&self) -> Option<Env> {
+        let mut is_forwarded = false;
+        let mut settles = |code: Code| {
+            is_forwarded |= code.body().flags.forwards_call;
+            (code.has_own_matches() || !is_forwarded).then_some(code.body().flags.reads_match)
+        };
+        // SAFETY: the frames are this stack's callers.
+        let found = unsafe { records(self.frame.get()) }.find_map(|record| match record {
+            Record::Native(_) => None,
+            Record::Interpreted(frame) => settles(frame.code).map(|reads| reads.then(|| frame.register(ENV))),
+            Record::Compiled(frame, point) => point.places.iter().find_map(|place| {
+                let Place::Ruby(code, _) = *place else { return None };
+                settles(code).map(|reads| reads.then(|| frame.env.get()))
+            }),
+        });
+        found??.as_env()
     }
 
     /// The Ruby frames, innermost first; of compiled code, only the innermost that it has inlined.

@@ -44,7 +44,7 @@ pub trait Optimizer {
 /// What the language needs from classes that the core library implements.
 pub struct CoreHooks {
     /// Takes the source and Ruby's option bits. The result is frozen.
-    pub regexp: fn(&Vm, Str, u32) -> Result<Value>,
+    pub regexp: fn(&Vm, Str, u32, &[Value]) -> Result<Value>,
     /// Takes a MatchData, and a group's number or the Symbol of its name, or of `` ` ``, `'` or `+`.
     pub match_part: fn(&Vm, Value, Value) -> Result<Value>,
     pub encoding: fn(&Vm, Encoding) -> Value,

@@ -45,8 +45,7 @@ impl Vm {
     /// Where the caller keeps `$~`; `None` where it never reads it, so that no MatchData need be made.
     #[inline]
     pub fn match_holder(&self) -> Option<MatchHolder> {
-        let env = self.caller().filter(|caller| caller.code.body().flags.reads_match)?.env?;
-        Some(MatchHolder(self.specials(env)))
+        self.match_reader().map(|env| MatchHolder(self.specials(env)))
     }
 
     /// `$~` as code that runs in `env` sees it, or its `part`.

@@ -33,7 +33,7 @@ pub(crate) fn define(vm: &Vm) {
     transcode::define(vm);
     converter::define(vm);
     vm.core_hooks.get_or_init(|| CoreHooks {
-        regexp: |vm, source, options| Ok(regexp::Regexp::new(vm, source, options)?.value().freeze()),
+        regexp: regexp::literal,
         match_part: match_data::part,
         encoding: encoding_object,
     });

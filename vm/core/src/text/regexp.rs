@@ -91,6 +91,15 @@ fn fixed_encoding(source: Str, options: u32) -> Option<Encoding> {
     fixed
 }
 
+/// The value of a literal. If its `source` was joined from `parts`, an escaped byte keeps the encoding of its part.
+pub(super) fn literal(vm: &Vm, source: Str, options: u32, parts: &[Value]) -> Result<Value> {
+    let foreign = parts.iter().filter_map(|part| part.as_str()).filter(|part| part.encoding() != source.encoding());
+    if let Some(encoding) = foreign.filter(|_| source.is_ascii()).find_map(|part| fixed_encoding(part, 0)) {
+        source.set_encoding(encoding);
+    }
+    Ok(Regexp::new(vm, source, options)?.value().freeze())
+}
+
 fn compile(vm: &Vm, source: Str, options: u32) -> Result<Rc<Compiled>> {
     let (recent, key) = (&vm.extension::<Recent>().0, (vm.hash_bytes(source.bytes()), options, source.encoding()));
     if let Some(known) = recent.borrow().get(&key).filter(|known| *known.source == *source.bytes()) {

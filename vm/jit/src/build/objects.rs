@@ -2,7 +2,7 @@
 
 use super::Builder;
 use super::guards::STATE;
-use super::state::{Fact, Known, Object};
+use super::state::{Fact, Known, Object, Slot};
 use crate::exit::Template;
 use crate::helpers::helper;
 use crate::ir::{Arith, Op, Rep, Val, Width};
@@ -250,7 +250,12 @@ impl Builder<'_> {
     /// Says where the code is, for backtraces and `$~`. Comes before a call's arguments are spilled.
     pub(super) fn mark(&mut self, native: Option<Method>) {
         let point = self.present_point(native);
-        let env = self.code().body().flags.reads_match.then(|| self.get(ENV)).map(|env| self.tagged(env));
+        let frame = self.state.frames.iter().rposition(|frame| frame.code.has_own_matches());
+        let frame = frame.filter(|&frame| self.state.frames[frame].code.body().flags.reads_match);
+        let env = frame.map(|frame| match self.state.get(Slot::Register(frame, ENV.into())) {
+            Some(env) => self.tagged(env),
+            None => self.value(Value::NIL),
+        });
         self.emit(Op::Mark(point), Rep::Nothing, env.as_slice());
     }
 

@@ -44,6 +44,7 @@ class Ripper
     def slice(start, stop) = @source.byteslice(start, stop - start)
     def end_seen? = @sent > 0 && @all[@sent - 1].event == :on___end__
     def finish = __send_through(@all.size - 1)
+    def reach(stop) = __send_through((@all.bsearch_index { |token| token.start >= stop } || @all.size) - 1)
 
     def point_at(start, stop)
       @start = start

@@ -13,7 +13,8 @@ class Ripper
       return unless node
 
       handler = HANDLERS[node[:type]] or raise NotImplementedError, "Ripper has no events for a #{node[:type]}"
-      __send__(handler, node)
+      outer, @node = @node, node
+      __send__(handler, node).tap { @node = outer }
     end
 
     HANDLERS = {}
@@ -24,7 +25,16 @@ class Ripper
       types.each { |type| HANDLERS["#{type}Node"] = handler }
     end
 
-    def emit(event, *arguments) = @ripper.__send__(:"on_#{event}", *arguments)
+    # These come only after the last token of their node, which is none of their arguments.
+    CLOSING = %i[
+      aref array begin brace_block case class def defs do_block dyna_symbol for hash if lambda module regexp_literal
+      sclass string_embexpr string_literal unless until while xstring_literal
+    ].to_set.freeze
+
+    def emit(event, *arguments)
+      @tokens.reach(stop(@node[:location])) if CLOSING.include?(event)
+      @ripper.__send__(:"on_#{event}", *arguments)
+    end
     def token(place) = place && @tokens.result(place[:start])
     def text(place) = place && @tokens.slice(place[:start], stop(place))
     def stop(place) = place[:start] + place[:length]

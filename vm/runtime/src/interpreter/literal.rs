@@ -65,12 +65,11 @@ impl Code {
                 if self.program.is_core { string.into() } else { vm.interned_string(string).into() }
             }
             Literal::Symbol(text) => self.string(vm, text).to_symbol(vm).into(),
-            Literal::Regexp { source, options } => {
-                (vm.hooks().regexp)(vm, self.string(vm, source), *options).or_else(|unwind| {
+            Literal::Regexp { source, options } => (vm.hooks().regexp)(vm, self.string(vm, source), *options, &[])
+                .or_else(|unwind| {
                     let error = vm.rescue(unwind, Builtin::RegexpError)?;
                     Err(vm.error(Builtin::SyntaxError, format!("{}: {}", self.path(), vm.to_s(error)?.text())))
-                })?
-            }
+                })?,
             Literal::Range { first, last, exclusive } => {
                 Range::new(vm, self.materialize(vm, first)?, self.materialize(vm, last)?, *exclusive)?.into()
             }

@@ -54,7 +54,11 @@ impl Vm {
                 args[0]
             }
             Service::ToSymbol => self.call(args[0], "to_sym", &[])?,
-            Service::NewRegexp => (self.hooks().regexp)(self, self.coerce(args[0])?, number(1) as u32)?,
+            Service::NewRegexp => {
+                let source: Str = self.coerce(self.concat(code, &args[2..])?)?;
+                args[1].as_str().inspect(|sample| source.set_encoding(sample.encoding()));
+                (self.hooks().regexp)(self, source, number(0) as u32, if args[1].is_nil() { &args[2..] } else { &[] })?
+            }
             Service::Once => match args.get(1) {
                 Some(&value) => code.keep_literal(self, number(0) as u32, value),
                 None => code.known_literal(self, number(0) as u32).unwrap_or(Value::UNDEFINED),
