@@ -47,7 +47,8 @@ index.by_size.select { |size, files| size.positive? && files.size > 1 }.sort.rev
   files.group_by { |file| fingerprints[file].get }.each_value do |same|
     next if same.one?
 
-    puts "#{size} bytes each:", same.sort.map { |file| "  #{root.relativize(file)}" }
+    puts "#{size} bytes each:"
+    same.sort.each { |file| puts "  #{root.relativize(file)}" }
     wasted += size * (same.size - 1)
   end
 end

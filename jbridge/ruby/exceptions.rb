@@ -6,7 +6,8 @@ class Exception
     return super unless JavaProxy === object
 
     if equal?(StandardError) then java.lang.Exception === object
-    else equal?(Exception) && java.lang.Throwable === object
+    else
+      equal?(Exception) && java.lang.Throwable === object
     end
   end
 end

@@ -365,7 +365,8 @@ module Enumerable
       total = if empty then packed
               elsif :+.equal?(operator) then total + packed
               elsif :*.equal?(operator) then total * packed
-              else total.__send__(operator, packed)
+              else
+                total.__send__(operator, packed)
               end
       empty = false
       nil

@@ -21,7 +21,8 @@ class Struct
   def initialize(*values, **named)
     if named.empty? then __fill(values)
     elsif values.empty? then __fill_named(named)
-    else __initialize(*values, **named)
+    else
+      __initialize(*values, **named)
     end
     nil
   end

@@ -307,7 +307,8 @@ class BigDecimal < Numeric
     text = if !finite? then @special.abs.to_s
            elsif @digits == 0 then '0.0'
            elsif format.end_with?('F', 'f') then __plain(group)
-           else "0.#{__grouped(__significand, group)}e#{exponent}"
+           else
+             "0.#{__grouped(__significand, group)}e#{exponent}"
            end
     "#{sign < 0 ? '-' : (format[0] if !nan? && format.start_with?('+', ' '))}#{text}".force_encoding(Encoding::US_ASCII)
   end

@@ -260,7 +260,8 @@ pub(super) fn define(vm: &Vm) {
         io.stream.fd.set(fd);
         io.stream.autoclose.set(true);
         io.flags.set(if fd == 0 { libc::O_RDONLY } else { libc::O_WRONLY });
-        io.stream.sync.set(fd == 2 || (fd == 1 && std::io::stdout().is_terminal()));
+        io.stream.sync.set(fd == 2);
+        io.stream.is_terminal.set(fd == 1 && std::io::stdout().is_terminal());
         vm.init_ivar(io, "%path", Str::new(vm, &format!("<{constant}>")));
         vm.class(Builtin::Object).define_constant(vm, constant, io);
         vm.global(global).store(vm, io);

@@ -10,7 +10,7 @@ use super::polling::{self, check, poll, watch};
 use jacinth_runtime::{Doorbell, Extension, Result, Vm};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::File;
-use std::io::{self, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind, IsTerminal, Seek, SeekFrom, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, RawFd};
 use std::rc::{Rc, Weak};
@@ -86,6 +86,8 @@ pub(super) struct Stream {
     pub autoclose: Cell<bool>,
     /// Whether a write may have to wait for another thread of ours, and so must not block.
     pub is_pipe: Cell<bool>,
+    /// A terminal gets each write at once, whatever `sync` says.
+    pub is_terminal: Cell<bool>,
     /// Whether a read never has to wait.
     pub is_regular: Cell<bool>,
     /// The limit of each wait within a read or write.
@@ -171,6 +173,7 @@ impl Stream {
         self.input.clear();
         self.is_regular.set(borrow_file(fd).metadata().is_ok_and(|metadata| metadata.is_file()));
         self.is_pipe.set(!self.is_regular.get());
+        self.is_terminal.set(self.is_pipe.get() && borrow_file(fd).is_terminal());
     }
 
     #[inline]
@@ -206,7 +209,7 @@ impl Stream {
 
     #[inline]
     pub fn finish_write(&self, vm: &Vm) -> Result<()> {
-        if self.sync.get() || self.output.len() >= BUFFER {
+        if self.sync.get() || self.is_terminal.get() || self.output.len() >= BUFFER {
             return self.flush(vm);
         }
         if self.fd.get() == libc::STDOUT_FILENO {

@@ -60,6 +60,7 @@ class Ripper
     on :Array do |node|
       elements = node[:elements]
       kind = { '%w' => :qwords, '%i' => :qsymbols, '%W' => :words, '%I' => :symbols }[text(node[:opening_loc])[0, 2]]
+      token(node[:opening_loc])
       case kind
       when :qwords, :qsymbols then emit(:array, gather(kind, elements) { |word| token(word[:location]) })
       when :words, :symbols then emit(:array, gather(kind, elements) { |word| contents(:word, word) })

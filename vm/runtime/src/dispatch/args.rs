@@ -79,10 +79,11 @@ impl Keywords {
     }
 
     /// The values of `names`; any other keyword is an error.
+    #[inline]
     pub fn only<const N: usize>(self, vm: &Vm, names: [&'static str; N]) -> Result<[Option<Value>; N]> {
+        let Some(hash) = self.0 else { return Ok([None; N]) };
         let is_known = |key: &Value| names.iter().any(|&name| *key == vm.symbol(name).into());
-        let unknown: Vec<_> =
-            self.0.into_iter().flat_map(Hash::iter).map(|(key, _)| key).filter(|key| !is_known(key)).collect();
+        let unknown: Vec<_> = hash.iter().map(|(key, _)| key).filter(|key| !is_known(key)).collect();
         vm.refuse_keywords("unknown", &unknown).map(|()| names.map(|name| self.get(vm, name)))
     }
 }
