@@ -47,7 +47,7 @@ module Jacinth
       @code = Primitive.compile_in(@scope, source, path)
     end
 
-    # Stores the variables that the script has changed in the Java map `after`, if there is one.
+    # Gives the variables that the script has changed to the BiConsumer `after`, if there is one.
     def run(after, *values)
       others = @others.select { |index| Variables.put(@names[index], values[index]) && !@names[index].include?('.') }
       locals = @others.empty? ? values : values.values_at(*@locals)
@@ -62,7 +62,7 @@ module Jacinth
       before = @names.zip(values).to_h
       now = scope.local_variables.to_h { |name| [name.name, scope.local_variable_get(name)] }
       others.each { |index| now[@names[index]] = Variables.get(@names[index], nil) }
-      now.each { |name, value| after.put(name, value) unless before.key?(name) && before[name].equal?(value) }
+      now.each { |name, value| after.accept(name, value) unless before.key?(name) && before[name].equal?(value) }
     end
   end
 
@@ -127,18 +127,16 @@ end
 end
 Kernel.__send__(:private, *(Kernel.public_instance_methods(false) & %i[exit! exec fork]))
 
-session = java.lang.Thread.current_thread
-settings = session.get.to_h
-libraries = settings['libraries']
+settings = ->(name) { Primitive.java_setting(name) }
 Java.singleton_class.prepend(Module.new do
   define_method(:__load_resource) do |name, is_require|
     found = super(name, is_require)
-    found.nil? && is_require && libraries.test(name) ? !($LOADED_FEATURES << "#{name}.rb").nil? : found
+    found.nil? && is_require && settings['libraries'].test(name) ? !($LOADED_FEATURES << "#{name}.rb").nil? : found
   end
 end)
 
-session.accept(Java.__helper(:Sender).new, Jacinth::Host.new(settings))
+host = Jacinth::Host.new(settings)
 Jacinth.private_constant :Variables, :Form, :Script, :Host
-while (thread = session.get)
+while (thread = Primitive.java_watch(host))
   thread.raise(Jacinth::Cancelled, 'the calling thread was interrupted')
 end

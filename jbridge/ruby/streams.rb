@@ -29,7 +29,7 @@ module Java
       @output = output
       @pending = ''.b
       @position = 0
-      input.mark(0) if (@can_seek = java.io.ByteArrayInputStream === input)
+      input.mark(0) if (@can_seek = input.respond_to?(:available) && java.io.ByteArrayInputStream === input)
       self
     end
 

@@ -174,6 +174,22 @@ impl Natives {
         java.read(&mut java.exchange(WRAP, request)?)
     }
 
+    /// What the host of an embedded runtime has set under this name.
+    #[method]
+    fn java_setting(vm: &Vm, name: Str) -> Result<Value> {
+        let java = Java::of(vm)?;
+        java.read(&mut java.ask(SETTING, &[], Some(&name.text()))?)
+    }
+
+    /// Gives the host an object to call, and waits for a thread to cancel; nil at the end.
+    #[method]
+    fn java_watch(vm: &Vm, host: Value) -> Result<Value> {
+        let java = Java::of(vm)?;
+        let mut request = java.request();
+        java.bridge().peers.write(&mut request, host, AS_OBJECT, 0);
+        java.read(&mut java.exchange(WATCH, request)?)
+    }
+
     #[method]
     fn java_unwrap(vm: &Vm, proxy: Foreign) -> Result<Value> {
         Java::of(vm)?.unwrap(proxy)

@@ -2,6 +2,7 @@ package dev.jacinth;
 
 import java.util.Arrays;
 import java.util.Map;
+import java.util.function.BiConsumer;
 
 /** Source that is compiled once and run often, by any number of threads. */
 public final class Script {
@@ -12,6 +13,14 @@ public final class Script {
 
     /** The script as compiled for one list of variables. */
     private record Form(Object[] names, Object code) {}
+
+    /** A new runtime reflects on this much sooner than on a map. */
+    private record Changes(Map<String, Object> variables) implements BiConsumer<String, Object> {
+        @Override
+        public void accept(String name, Object value) {
+            variables.put(name, value);
+        }
+    }
 
     Script(Session session, String source, String fileName) {
         this.session = session;
@@ -41,7 +50,7 @@ public final class Script {
         Object[] entries = variables.entrySet().toArray();
         Object[] names = new Object[entries.length];
         Object[] operands = new Object[entries.length + 1];
-        operands[0] = after;
+        operands[0] = after == null ? null : new Changes(after);
         for (int index = 0; index < entries.length; index++) {
             names[index] = ((Map.Entry<?, ?>) entries[index]).getKey();
             operands[index + 1] = ((Map.Entry<?, ?>) entries[index]).getValue();

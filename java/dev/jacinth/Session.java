@@ -18,11 +18,12 @@ import java.util.function.Supplier;
 /**
  * The main thread of one runtime, and the way into it.
  *
- * <p>The Ruby half, {@code embed/ruby/host.rb}, finds this object as its current thread. It takes its settings from
- * {@link #get}, and hands {@link #accept} a function that calls any Ruby method and an object that does all else. From
+ * <p>The Ruby half, {@code embed/ruby/host.rb}, reaches this object through {@code Embedder}. It takes its settings from
+ * {@link #apply}, and hands {@link #accept} a function that calls any Ruby method and an object that does all else. From
  * then on {@code get} watches the calls under way, and gives each Ruby thread to cancel, or null at the end.
  */
-final class Session extends Thread implements Supplier<Object>, BiConsumer<Function<Object[], Object>, Object> {
+final class Session extends Thread
+        implements Function<Object, Object>, Supplier<Object>, BiConsumer<Function<Object[], Object>, Object> {
     private static final long STACK = 8 << 20;
     private static final int MAX_BACKLOG = 16;
     private static final long TICK = 10_000_000;
@@ -103,6 +104,7 @@ final class Session extends Thread implements Supplier<Object>, BiConsumer<Funct
         } finally {
             isClosed = true;
             loader = null;
+            settings = null;
             sender = null;
             host = null;
             callers.clear();
@@ -114,15 +116,16 @@ final class Session extends Thread implements Supplier<Object>, BiConsumer<Funct
     public void accept(Function<Object[], Object> ready, Object rubyHalf) {
         sender = ready;
         host = rubyHalf;
-        settings = null;
         started.complete(null);
     }
 
     @Override
+    public Object apply(Object name) {
+        return settings.get(name);
+    }
+
+    @Override
     public Object get() {
-        if (settings != null) {
-            return settings;
-        }
         if (cancelling != null) {
             cancelling.noteCancelled();
         }

@@ -28,8 +28,8 @@ public final class Channel extends Wire {
     static final ArrayList<Channel> ATTACHED = new ArrayList<>();
 
     static long runtime;
-    /** That of the first thread to use Java, which makes most callbacks. */
-    private static Channel first;
+    /** That of the latest thread to call Ruby. It is read without a lock, and only trusted by its own thread. */
+    private static Channel latest;
 
     /** Why the runtime takes no more calls, or null. */
     static volatile String refusal;
@@ -87,7 +87,6 @@ public final class Channel extends Wire {
         CURRENT.set(new WeakReference<>(channel));
         synchronized (ATTACHED) {
             ATTACHED.add(channel);
-            first = first == null ? channel : first;
         }
         channel.serve(JOB_DONE);
         synchronized (ATTACHED) {
@@ -167,9 +166,10 @@ public final class Channel extends Wire {
         if (refusal != null) {
             throw new IllegalStateException(refusal);
         }
-        Channel channel = first.thread == Thread.currentThread() ? first : current();
-        if (channel == null) {
-            channel = Guests.admit();
+        Channel channel = latest;
+        if (channel == null || channel.thread != Thread.currentThread()) {
+            channel = current();
+            latest = channel = channel == null ? Guests.admit() : channel;
         }
         // Ruby sees for itself how much stack its own thread has left.
         if (channel.relay != null && headroom() < HEADROOM) {

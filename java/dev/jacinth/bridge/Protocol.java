@@ -26,7 +26,9 @@ final class Protocol {
     static final int EXPECT_OVERRIDES = 18;
     static final int NAME = 19;
     static final int RUN_JOB = 20;
-    static final int FIRST_TARGET = 21;
+    static final int SETTING = 21;
+    static final int WATCH = 22;
+    static final int FIRST_TARGET = 23;
 
     // Replies from Java. Above the low byte, a callback has its member's number; a send has its result's type, and in
     // the upper half its name.

@@ -16,7 +16,7 @@ public final class Sender implements Function<Object[], Object>, Predicate<Threa
     private static final ConcurrentHashMap<String, Integer> NUMBERS = new ConcurrentHashMap<>();
     private static String[] names = new String[32];
 
-    public Sender() {}
+    Sender() {}
 
     static synchronized String name(int number) {
         return names[number];

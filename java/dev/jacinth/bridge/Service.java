@@ -75,6 +75,8 @@ final class Service extends Stub {
             case NAME -> result(Sender.name(channel.readInt()), channel);
             case IDENTIFY -> answerWord(channel, Cycles.identify(channel.readInt(), channel.readInt() != 0));
             case COLLECT -> Cycles.collect(channel, channel.readInt(), (int[]) channel.read());
+            case SETTING -> result(Embedder.setting(channel.read()), channel);
+            case WATCH -> result(Embedder.watch(channel.read()), channel);
             case SHUT_DOWN -> shutDown(channel.readInt() != 0);
             default -> throw new IllegalArgumentException("not a service");
         }
