@@ -17,6 +17,7 @@ use jacinth_runtime::{
 pub fn serve_guest(vm: &Vm) {
     Channel::open(vm);
     let Ok(java) = Java::of(vm) else { return };
+    vm.current_thread().ends_sleep.set(Some(crate::interrupts::ends_sleep));
     let mut message = RETURN;
     loop {
         match vm.cross(message | Port::RELEASE) {

@@ -49,6 +49,49 @@ pub fn note_state(vm: &Vm, proxy: Foreign) {
     }
 }
 
+/// The Ruby objects that only Java keeps, each with the positions of those among them that it refers to.
+#[derive(Default)]
+struct Graph {
+    nodes: OrderedMap<Value, Vec<u32>>,
+}
+
+impl Graph {
+    /// Adds the unmarked objects among `roots`, and those that they lead to.
+    fn explore(&mut self, tracer: &mut Tracer<'_>, roots: impl IntoIterator<Item = Value>) {
+        let (mut done, survivors) = (self.nodes.len(), tracer.survivors());
+        roots.into_iter().filter(|&root| !survivors.contains(root)).for_each(|root| _ = self.add(root));
+        while let Some((&node, _)) = self.nodes.get_index(done) {
+            self.nodes[done] = tracer.unmarked_children(node).into_iter().map(|child| self.add(child)).collect();
+            done += 1;
+        }
+    }
+
+    fn add(&mut self, node: Value) -> u32 {
+        let entry = self.nodes.entry(node);
+        let index = entry.index();
+        entry.or_default();
+        index as u32
+    }
+
+    /// For each node, whether the state of one of `owners`, other than itself, leads to it. Java objects cannot be
+    /// given references, so such a node counts as alive until its owner has died.
+    fn held_by_state(&self, owners: &[usize]) -> Vec<bool> {
+        const NONE: usize = usize::MAX;
+        const SEVERAL: usize = usize::MAX - 1;
+        let mut holders = vec![NONE; self.nodes.len()];
+        let mut pending: Vec<_> = owners.iter().map(|&owner| (owner, owner)).collect();
+        while let Some((node, holder)) = pending.pop() {
+            for child in self.nodes[node].iter().map(|&child| child as usize) {
+                let joint = if [NONE, holder].contains(&holders[child]) { holder } else { SEVERAL };
+                if std::mem::replace(&mut holders[child], joint) != joint {
+                    pending.push((child, joint));
+                }
+            }
+        }
+        holders.into_iter().enumerate().map(|(node, holder)| holder != NONE && holder != node).collect()
+    }
+}
+
 impl Cycles {
     pub fn trace(&self, bridge: &Bridge, tracer: &mut Tracer<'_>) {
         tracer.mark_all(&self.unannounced.borrow());
@@ -73,7 +116,9 @@ impl Cycles {
         const LEAST: usize = 64 << 20;
         self.settled_size.update(|settled| settled.min(size));
         let is_rested = || self.resting_until.get().is_none_or(|until| Instant::now() > until);
-        self.has_outgrown.set(size > LEAST.max(2 * self.settled_size.get()) && is_rested());
+        // A rest is in proportion to the garbage before it, so without an end each could be longer than the last.
+        let limit = LEAST.max(2 * self.settled_size.get());
+        self.has_outgrown.set(size > limit && (size > 3 * limit || is_rested()));
         self.has_outgrown.get()
     }
 
@@ -91,29 +136,28 @@ impl Cycles {
         if !self.wants_survey.take() {
             return;
         }
-        // Java objects cannot be given references, so whatever a proxy's state refers to counts as alive.
-        let stateful: Vec<Value> = self.stateful.borrow().values().map(|&proxy| proxy.into()).collect();
         tracer.drain();
-        for &proxy in &stateful {
-            let state = tracer.unmarked_children(proxy);
-            tracer.mark_all(&state);
-            tracer.drain();
-        }
-        let (peers, survivors) = (bridge.peers.objects(), tracer.survivors());
-        let roots = peers.iter().chain(&stateful).filter(|&&root| !survivors.contains(root));
-        let mut nodes: OrderedMap<Value, ()> = roots.map(|&root| (root, ())).collect();
-        let (mut graph, mut done, mut has_handles) = (Vec::new(), 0, false);
-        while let Some((&node, ())) = nodes.get_index(done) {
-            let (handle, children) =
-                (node.as_foreign().map_or(0, |proxy| proxy.handle().get()), tracer.unmarked_children(node));
-            graph.extend([handle as u32, bridge.peers.number_of(node).unwrap_or(u32::MAX), children.len() as u32]);
-            graph.extend(children.into_iter().map(|child| nodes.insert_full(child, ()).0 as u32));
+        let mut graph = Graph::default();
+        graph.explore(tracer, bridge.peers.objects());
+        let held_by_peers = graph.nodes.len();
+        let stateful: Vec<Value> = self.stateful.borrow().values().map(|&proxy| proxy.into()).collect();
+        graph.explore(tracer, stateful.iter().copied());
+        let owners: Vec<_> = stateful.iter().filter_map(|proxy| graph.nodes.get_index_of(proxy)).collect();
+        let is_held = graph.held_by_state(&owners);
+
+        let (mut words, mut count, mut has_handles) = (Vec::new(), 0, false);
+        for index in (0..held_by_peers).chain(owners.into_iter().filter(|&index| index >= held_by_peers)) {
+            let (&node, children) = graph.nodes.get_index(index).expect("the index is a node's");
+            let handle = node.as_foreign().filter(|_| !is_held[index]).map_or(0, |proxy| proxy.handle().get());
+            let children = if index < held_by_peers { &children[..] } else { &[] };
+            words.extend([handle as u32, bridge.peers.number_of(node).unwrap_or(u32::MAX), children.len() as u32]);
+            words.extend(children);
             has_handles |= handle != 0;
-            done += 1;
+            count += 1;
         }
-        nodes.keys().for_each(|&node| tracer.mark(node));
-        let wants_collection = done > 0 && self.has_outgrown.get();
-        self.survey.set(has_handles.then_some((done, graph)).or(wants_collection.then_some((0, Vec::new()))));
+        graph.nodes.keys().for_each(|&node| tracer.mark(node));
+        let wants_collection = count > 0 && self.has_outgrown.get();
+        self.survey.set(has_handles.then_some((count, words)).or(wants_collection.then_some((0, Vec::new()))));
     }
 }
 
@@ -171,7 +215,10 @@ impl Java<'_> {
         let next = || unannounced.borrow().last().copied();
         while let Some(proxy) = next() {
             self.identify(proxy, true)?;
-            unannounced.borrow_mut().retain(|&other| other != proxy);
+            let mut unannounced = unannounced.borrow_mut();
+            if let Some(index) = unannounced.iter().rposition(|&other| other == proxy) {
+                unannounced.remove(index);
+            }
         }
         Ok(())
     }

@@ -46,10 +46,15 @@ pub fn watch(vm: &Vm) {
     })));
 }
 
-fn call(vm: &Vm, name: &'static str, numbers: &[i64]) -> Result<()> {
+/// Whether Java has interrupted the running thread in a way that ends a `sleep`.
+pub fn ends_sleep(vm: &Vm) -> Result<bool> {
+    call(vm, "endsSleep", &[]).map(Value::is_truthy)
+}
+
+fn call(vm: &Vm, name: &'static str, numbers: &[i64]) -> Result<Value> {
     let java = Java::of(vm)?;
     let class = java.mirror(&java.known_type("dev.jacinth.bridge.Interrupts")?)?;
-    vm.call(class, name, &numbers.iter().map(|&number| vm.integer(number)).collect::<Vec<_>>()).map(drop)
+    vm.call(class, name, &numbers.iter().map(|&number| vm.integer(number)).collect::<Vec<_>>())
 }
 
 impl Watch {
@@ -102,10 +107,10 @@ impl Watch {
                 if std::ptr::from_ref(vm) as i64 != watch.context {
                     return Ok(());
                 }
-                call(vm, "settle", &[watch.attempts.load(SeqCst)]).and_then(|()| vm.deliver_interrupts(true))
+                call(vm, "settle", &[watch.attempts.load(SeqCst)]).and_then(|_| vm.deliver_interrupts(true))
             }));
         }
-        call(vm, "nudge", &[self.context, attempt])
+        call(vm, "nudge", &[self.context, attempt]).map(drop)
     }
 }
 
@@ -116,6 +121,5 @@ fn end_program(vm: &Vm, thrown: Value) -> ! {
         Ending::Signal(signal) => 128 + signal,
     };
     crate::shutdown(vm, status);
-    jacinth_core::system::flush_output(vm);
-    std::process::exit(status)
+    objects::end_process(vm, Ending::Status(status))
 }

@@ -82,6 +82,22 @@ test 'cycles through both heaps are collected, and live ones are not' do
   assert_equal [[0, 1 << 20], [300, 1 << 20]], kept.map { |task| task.tap(&:run).get.values_at(0, 2) }
 end
 
+test "a proxy's state does not keep it, but keeps the others that it names" do
+  kept = java.util.ArrayList.new
+  600.times do |number|
+    buffer = java.nio.ByteBuffer.allocate(1 << 20)
+    def buffer.partner = @partner
+    buffer.instance_variable_set(:@own, [buffer])
+    next unless (number % 300).zero?
+
+    partner = java.util.BitSet.new(64).tap { |bits| bits.set(number) }
+    partner.instance_variable_set(:@own, [partner, number])
+    buffer.instance_variable_set(:@partner, partner.instance_variable_get(:@own))
+    kept << buffer
+  end
+  assert_equal [[0, 0], [300, 300]], kept.map(&:partner).map { |bits, number| [bits.next_set_bit(0), number] }
+end
+
 test 'a Ruby object is the same Java object each time' do
   object = Object.new
   map = java.util.IdentityHashMap.new.tap { |identities| identities.put(object, 1) }

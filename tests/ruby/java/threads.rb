@@ -38,3 +38,16 @@ test 'synchronized holds the monitor' do
   lock = java.lang.Object.new
   assert_equal [true, false], [lock.synchronized { java.lang.Thread.holds_lock(lock) }, java.lang.Thread.holds_lock(lock)]
 end
+
+test "an interrupt ends a sleep on one of Java's threads, and stays set" do
+  pool = java.util.concurrent.Executors.new_single_thread_executor
+  started = Queue.new
+  task = pool.submit do
+    started << true
+    sleep
+    java.lang.Thread.current_thread.is_interrupted
+  end
+  started.pop
+  pool.shutdown_now
+  assert_equal true, task.get
+end

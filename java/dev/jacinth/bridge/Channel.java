@@ -42,6 +42,9 @@ public final class Channel extends Wire {
     /** Set when the thread was interrupted on Ruby's behalf. */
     boolean isNudged;
 
+    /** The calls of the embedding API that are under way. */
+    int hostCalls;
+
     long settled;
     /** What a callback last threw. When it comes back, Ruby need not make another proxy and another backtrace. */
     private Throwable outbound;

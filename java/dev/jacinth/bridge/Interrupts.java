@@ -26,6 +26,19 @@ public final class Interrupts {
         }
     }
 
+    /** Within a call of the embedding API, an interrupt cancels that call instead. */
+    public static boolean endsSleep() {
+        Channel channel = Channel.current();
+        return channel.hostCalls == 0 && isInterrupted(channel);
+    }
+
+    /** Whether a channel's thread is interrupted, other than on Ruby's behalf. */
+    static boolean isInterrupted(Channel channel) {
+        synchronized (channel) {
+            return channel.thread.isInterrupted() && !channel.isNudged;
+        }
+    }
+
     /** The thread that serves the context at {@code vm}, or null. */
     public static Thread thread(long vm) {
         Channel channel = find(vm);

@@ -46,12 +46,15 @@ public final class Sender implements Function<Object[], Object>, Predicate<Threa
 
     @Override
     public Object apply(Object[] call) {
+        Channel channel = Channel.enter();
         Thread thread = Thread.currentThread();
         ClassLoader former = thread.getContextClassLoader();
         thread.setContextClassLoader(Channel.LOADER);
+        channel.hostCalls++;
         try {
-            return send(Channel.enter(), (Class<?>) call[0], (String) call[1], call, 2);
+            return send(channel, (Class<?>) call[0], (String) call[1], call, 2);
         } finally {
+            channel.hostCalls--;
             thread.setContextClassLoader(former);
         }
     }
@@ -60,12 +63,7 @@ public final class Sender implements Function<Object[], Object>, Predicate<Threa
     @Override
     public boolean test(Thread thread) {
         Channel channel = Guests.find(thread);
-        if (channel == null) {
-            return thread.isInterrupted();
-        }
-        synchronized (channel) {
-            return thread.isInterrupted() && !channel.isNudged;
-        }
+        return channel == null ? thread.isInterrupted() : Interrupts.isInterrupted(channel);
     }
 
     /** Has every further call of this runtime throw an IllegalStateException. */

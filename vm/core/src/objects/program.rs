@@ -154,6 +154,14 @@ pub fn end_process(vm: &Vm, ending: Ending) -> ! {
             libc::raise(signal);
         }
     }
+    if vm.has_crossed() {
+        // `exit` would run the JVM's static destructors under the feet of its threads.
+        // SAFETY: null stands for all of C's streams, and the process is about to end.
+        unsafe {
+            libc::fflush(std::ptr::null_mut());
+            libc::_exit(ending.status())
+        }
+    }
     std::process::exit(ending.status())
 }
 

@@ -312,7 +312,7 @@ impl Sleeping {
     #[method(module_function)]
     fn sleep(vm: &Vm, seconds: Option<Value>) -> Result<i64> {
         let started = Instant::now();
-        waiting::sleep(vm, waiting::interval(vm, seconds.into())?, false)?;
+        waiting::sleep_attentively(vm, waiting::interval(vm, seconds.into())?)?;
         Ok(started.elapsed().as_secs_f64().round() as i64)
     }
 }

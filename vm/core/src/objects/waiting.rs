@@ -129,6 +129,23 @@ pub(super) fn sleep(vm: &Vm, deadline: Deadline, can_deadlock: bool) -> Result<b
     Ok(false)
 }
 
+/// `Kernel#sleep`, which the thread's `ends_sleep` may cut short.
+pub(super) fn sleep_attentively(vm: &Vm, deadline: Deadline) -> Result<()> {
+    let Some(ends_sleep) = vm.current_thread().ends_sleep.get() else { return sleep(vm, deadline, false).map(drop) };
+    let mut pause = Duration::from_millis(10);
+    loop {
+        let next = Instant::now() + pause;
+        if deadline.is_some_and(|deadline| deadline <= next) {
+            return sleep(vm, deadline, false).map(drop);
+        }
+        // A wake-up may come while the question is being asked.
+        if sleep(vm, Some(next), false)? || ends_sleep(vm)? || vm.ivar(vm.current_thread(), "%woken").is_truthy() {
+            return Ok(());
+        }
+        pause = (pause * 2).min(Duration::from_millis(200));
+    }
+}
+
 /// `Thread#wakeup`
 pub(super) fn end_sleep(vm: &Vm, thread: Thread) {
     vm.init_ivar(thread, "%woken", true);

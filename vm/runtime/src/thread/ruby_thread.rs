@@ -91,6 +91,7 @@ impl Doorbell {
     }
 }
 
+type Condition = fn(&Vm) -> Result<bool>;
 pub type InterruptMask = fn(&Vm, Thread, Value, bool) -> bool;
 
 /// The payload of a Thread. What only the core library needs, it keeps in hidden variables.
@@ -100,6 +101,8 @@ pub struct ThreadData {
     pub interrupts: RefCell<VecDeque<Value>>,
     /// Says whether an interrupt must wait, given whether the thread is at a blocking operation.
     pub defers: Cell<Option<InterruptMask>>,
+    /// `Kernel#sleep` asks this now and then, and returns early once it says so.
+    pub ends_sleep: Cell<Option<Condition>>,
     /// The fiber that it started on.
     pub(crate) root: Cell<Option<Fiber>>,
     pub is_alive: Cell<bool>,
@@ -134,6 +137,7 @@ impl Thread {
                 doorbell,
                 interrupts: <_>::default(),
                 defers: Cell::new(None),
+                ends_sleep: Cell::new(None),
                 root: Cell::new(None),
                 is_alive,
                 is_sleeping,
