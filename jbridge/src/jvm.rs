@@ -292,6 +292,7 @@ unsafe extern "system" fn resize(env: *mut JNIEnv, _: jclass, vm: &Vm, capacity:
 }
 
 /// The lowest address and the size of this OS thread's own stack, or zeroes. It may be called on a Ruby stack too.
+#[cfg(target_os = "linux")]
 pub fn stack_bounds() -> (usize, usize) {
     let (mut attributes, mut lowest, mut size) = (std::mem::MaybeUninit::uninit(), null_mut(), 0);
     // SAFETY: the attributes are read only after they have been filled in.
@@ -302,6 +303,15 @@ pub fn stack_bounds() -> (usize, usize) {
         }
     }
     (lowest as usize, size)
+}
+
+#[cfg(target_os = "macos")]
+pub fn stack_bounds() -> (usize, usize) {
+    // SAFETY: both calls only read the running thread's own record.
+    let (top, size) = unsafe {
+        (libc::pthread_get_stackaddr_np(libc::pthread_self()), libc::pthread_get_stacksize_np(libc::pthread_self()))
+    };
+    (top as usize - size, size)
 }
 
 extern "system" fn headroom(_: *mut JNIEnv, _: jclass) -> jlong {

@@ -13,10 +13,11 @@ static DATABASES: Mutex<()> = Mutex::new(());
 pub(crate) fn define(vm: &Vm) -> Result<()> {
     let limits = constants!("_":
         _SC_ARG_MAX _SC_CHILD_MAX _SC_CLK_TCK _SC_NGROUPS_MAX _SC_OPEN_MAX _SC_STREAM_MAX _SC_TZNAME_MAX _SC_VERSION
-        _SC_PAGESIZE _SC_PAGE_SIZE _SC_HOST_NAME_MAX _SC_LOGIN_NAME_MAX _SC_TTY_NAME_MAX _SC_RE_DUP_MAX _SC_SYMLOOP_MAX
-        _SC_LINE_MAX _SC_IOV_MAX _SC_NPROCESSORS_CONF _SC_NPROCESSORS_ONLN _SC_PHYS_PAGES _SC_AVPHYS_PAGES
-        _PC_LINK_MAX _PC_MAX_CANON _PC_MAX_INPUT _PC_NAME_MAX _PC_PATH_MAX _PC_PIPE_BUF _PC_CHOWN_RESTRICTED
-        _PC_NO_TRUNC _PC_VDISABLE _CS_PATH _CS_GNU_LIBC_VERSION _CS_GNU_LIBPTHREAD_VERSION
+        _SC_PAGESIZE _SC_PAGE_SIZE _SC_HOST_NAME_MAX _SC_LOGIN_NAME_MAX _SC_TTY_NAME_MAX _SC_RE_DUP_MAX
+        _SC_SYMLOOP_MAX _SC_LINE_MAX _SC_IOV_MAX _SC_NPROCESSORS_CONF _SC_NPROCESSORS_ONLN _SC_PHYS_PAGES _PC_LINK_MAX
+        _PC_MAX_CANON _PC_MAX_INPUT _PC_NAME_MAX _PC_PATH_MAX _PC_PIPE_BUF _PC_CHOWN_RESTRICTED _PC_NO_TRUNC
+        _PC_VDISABLE _CS_PATH;
+        _SC_AVPHYS_PAGES _CS_GNU_LIBC_VERSION _CS_GNU_LIBPTHREAD_VERSION
     );
     define_constants(vm, vm.define_module("Etc"), limits);
     Queries::define(vm);
@@ -26,8 +27,8 @@ pub(crate) fn define(vm: &Vm) -> Result<()> {
 pub(crate) fn define_fcntl(vm: &Vm) -> Result<()> {
     let numbers = constants!(
         F_DUPFD F_DUPFD_CLOEXEC F_GETFD F_SETFD F_GETFL F_SETFL F_GETLK F_SETLK F_SETLKW FD_CLOEXEC F_RDLCK F_UNLCK
-        F_WRLCK F_SETPIPE_SZ F_GETPIPE_SZ O_CREAT O_EXCL O_NOCTTY O_TRUNC O_APPEND O_NONBLOCK O_NDELAY O_RDONLY O_RDWR
-        O_WRONLY O_ACCMODE
+        F_WRLCK O_CREAT O_EXCL O_NOCTTY O_TRUNC O_APPEND O_NONBLOCK O_NDELAY O_RDONLY O_RDWR O_WRONLY O_ACCMODE;
+        F_SETPIPE_SZ F_GETPIPE_SZ
     );
     let module = vm.define_module("Fcntl");
     define_constants(vm, module, numbers);
@@ -67,7 +68,7 @@ unsafe fn group(vm: &Vm, entry: *const libc::group) -> Option<Array> {
 
 /// The outcome of `sysconf` and its kin, which give -1 both for failure and for no limit.
 fn limit(vm: &Vm, name: &str, query: impl FnOnce() -> i64) -> Result<Option<i64>> {
-    crate::support::set_errno(0);
+    errno::set_errno(errno::Errno(0));
     match (query(), Error::last_os_error()) {
         (-1, error) if error.raw_os_error() != Some(0) => Err(os_error(vm, error, &format!(" - {name}"))),
         (answer, _) => Ok((answer != -1).then_some(answer)),

@@ -24,6 +24,7 @@ mod json;
 mod openssl;
 mod psych;
 mod ripper;
+#[cfg(target_os = "linux")]
 mod socket;
 mod strscan;
 mod support;
@@ -62,7 +63,10 @@ const FEATURES: &[(&str, Loader)] = &[
     ("rbconfig", gems::load_rbconfig),
     ("rbconfig/sizeof", |vm| run_ruby!(vm, "sizeof")),
     ("ripper.so", ripper::define),
+    #[cfg(target_os = "linux")]
     ("socket", socket::define),
+    #[cfg(not(target_os = "linux"))]
+    ("socket", |vm| Err(vm.error(jacinth_runtime::Builtin::LoadError, "Jacinth has sockets only on Linux"))),
     ("strscan", strscan::define),
     ("zlib", zlib::define),
 ];

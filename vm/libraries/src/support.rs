@@ -1,15 +1,19 @@
 //! What the libraries that call C share.
 
 use jacinth_runtime::{Encoding, Module, Result, Str, Value, Vm, ruby_class};
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::{CStr, CString, c_char};
 use std::io;
 
-/// The C library's constants of these names, less any prefix.
+/// The C library's constants of these names, less any prefix. Only Linux has those after a semicolon.
 macro_rules! constants {
-    ($prefix:literal: $($name:ident)*) => {
-        [$((stringify!($name), libc::$name as i64)),*].map(|(name, number)| (&name[$prefix.len()..], number))
+    ($prefix:literal: $($name:ident)* $(; $($linux:ident)*)?) => {
+        [
+            $((stringify!($name), libc::$name as i64),)*
+            $($(#[cfg(target_os = "linux")] (stringify!($linux), libc::$linux as i64),)*)?
+        ]
+        .map(|(name, number)| (&name[$prefix.len()..], number))
     };
-    ($($name:ident)*) => { [$((stringify!($name), libc::$name as i64)),*] };
+    ($($name:ident)* $(; $($linux:ident)*)?) => { constants!("": $($name)* $(; $($linux)*)?) };
 }
 pub(crate) use constants;
 
@@ -38,11 +42,6 @@ pub(crate) fn binary(vm: &Vm, bytes: &[u8]) -> Str {
 /// The outcome of a C call that gives a negative number on failure.
 pub(crate) fn check<T: Default + PartialOrd>(result: T) -> io::Result<T> {
     if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
-}
-
-pub(crate) fn set_errno(code: c_int) {
-    // SAFETY: the location is this thread's own.
-    unsafe { *libc::__errno_location() = code }
 }
 
 /// The conversions of a native method's arguments, for core Ruby.

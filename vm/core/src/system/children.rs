@@ -10,7 +10,7 @@ use jacinth_runtime::{Array, Extension, Global, Hash, Keywords, Nilable, Result,
 use std::cell::RefCell;
 use std::ffi::OsString;
 use std::io;
-use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -89,13 +89,15 @@ pub(super) fn has_jvm() -> bool {
 }
 
 /// A descriptor that becomes readable when the child ends, where the system has such a thing.
+#[cfg(target_os = "linux")]
 fn death_notice(pid: libc::pid_t) -> Option<OwnedFd> {
-    #[cfg(target_os = "linux")]
+    use std::os::fd::FromRawFd;
     // SAFETY: the call touches no memory, and gives a descriptor that nothing else owns.
-    return unsafe {
-        check(libc::syscall(libc::SYS_pidfd_open, pid, 0)).ok().map(|fd| OwnedFd::from_raw_fd(fd as i32))
-    };
-    #[cfg(not(target_os = "linux"))]
+    unsafe { check(libc::syscall(libc::SYS_pidfd_open, pid, 0)).ok().map(|fd| OwnedFd::from_raw_fd(fd as i32)) }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn death_notice(_: libc::pid_t) -> Option<OwnedFd> {
     None
 }
 

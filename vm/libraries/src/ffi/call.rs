@@ -301,7 +301,7 @@ impl Calling {
     fn ffi_errno(code: Option<i64>) -> c_int {
         if let Some(code) = code {
             LAST_ERROR.set(code as c_int);
-            crate::support::set_errno(code as c_int);
+            errno::set_errno(errno::Errno(code as c_int));
         }
         LAST_ERROR.get()
     }
