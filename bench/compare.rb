@@ -18,12 +18,15 @@ JAVA = File.join(ENV.fetch('JAVA_HOME') { abort 'Set JAVA_HOME to a JDK 25' }, '
 JACINTH = File.expand_path('../target/release/jacinth', __dir__)
 COMMANDS = {
   'Jacinth' => [JACINTH], 'Interpreter' => [JACINTH, '--jit=off'], 'CRuby' => [SETTINGS[:ruby]], 'YJIT' => [SETTINGS[:ruby], '--yjit'],
-  'JRuby' => [JAVA, '--enable-native-access=ALL-UNNAMED', '--sun-misc-unsafe-memory-access=allow', '-jar', SETTINGS[:jruby]]
+  'JRuby' => [JAVA, '--enable-native-access=ALL-UNNAMED', '--sun-misc-unsafe-memory-access=allow', 'org.jruby.main.Main']
 }.freeze
 
+class PeerFailed < StandardError; end
+
 def output(name, *arguments, env: {})
+  env = env.merge('CLASSPATH' => [SETTINGS[:jruby], *env['CLASSPATH']].join(':')) if name == 'JRuby'
   text = IO.popen(env, [*COMMANDS.fetch(name), '-W0', '-I', __dir__, *arguments], &:read)
-  Process.last_status.success? ? text : abort("#{name} failed on #{arguments.join(' ')}")
+  Process.last_status.success? ? text : raise(name == 'JRuby' ? PeerFailed : RuntimeError, "#{name} failed on #{arguments.join(' ')}")
 end
 
 # For each workload, and each implementation, the figures that the harness prints.
@@ -70,7 +73,12 @@ def workloads(title, folders, names, **options)
 end
 
 def processes(title, names, scripts)
-  table title, names, scripts.transform_values { |arguments, env| names.map { |name| milliseconds(name, *arguments, env: env || {}) } }
+  rows = scripts.transform_values do |arguments, env|
+    names.map { |name| milliseconds(name, *arguments, env: env || {}) }
+  rescue PeerFailed => e
+    warn "left out: #{e.message}"
+  end
+  table title, names, rows.compact
 end
 
 def with_jars(script)

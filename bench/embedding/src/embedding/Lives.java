@@ -1,5 +1,6 @@
 package embedding;
 
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.concurrent.Executors;
@@ -12,12 +13,12 @@ public final class Lives {
 
     private Lives() {}
 
-    /** Counts the calls that a runtime of its own makes in two seconds. */
+    /** Counts the calls that a runtime of its own makes in a quarter of a second. */
     private static Callable<Integer> worker() throws Exception {
         Invocable engine = (Invocable) Engines.running(WORK);
         return () -> {
             int count = 0;
-            for (long end = System.nanoTime() + 2_000_000_000L; System.nanoTime() < end; count++) {
+            for (long end = System.nanoTime() + 250_000_000L; System.nanoTime() < end; count++) {
                 engine.invokeFunction("work");
             }
             return count;
@@ -27,15 +28,16 @@ public final class Lives {
     public static void main(String[] arguments) throws Exception {
         var pool = Executors.newFixedThreadPool(2);
         List<Callable<Integer>> workers = List.of(worker(), worker());
-        double alone = 0;
-        double together = 0;
-        for (int round = 0; round < 4; round++) {
+        // Many short rounds, so that a change in the machine's speed meets both sides alike.
+        double[] ratios = new double[41];
+        for (int round = 0; round < ratios.length; round++) {
             var both = pool.invokeAll(workers);
-            together = Math.max(together, both.get(0).get() + both.get(1).get());
-            alone = Math.max(alone, pool.submit(workers.get(0)).get());
+            double together = both.get(0).get() + both.get(1).get();
+            ratios[round] = together / pool.submit(workers.get(round % 2)).get();
         }
         pool.shutdown();
-        System.out.printf("two runtimes on two threads: %.2f times one%n", together / alone);
+        Arrays.sort(ratios);
+        System.out.printf("two runtimes on two threads: %.2f times one (median)%n", ratios[ratios.length / 2]);
 
         for (int life = 1; life <= Integer.getInteger("lives"); life++) {
             ScriptEngine engine = Engines.running("java.util.ArrayList.new([3, 1, 2]).sort! { |a, b| a <=> b }");
