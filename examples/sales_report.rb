@@ -2,7 +2,7 @@
 #
 #   jacinth examples/sales_report.rb sales.csv        # with the columns region, item and amount
 require 'csv'
-require_jar 'com.h2database:h2:2.3.232'
+require_jar 'com.h2database:h2:2.6.260'
 
 path = ARGV.fetch(0) { abort "usage: #{$PROGRAM_NAME} FILE" }
 

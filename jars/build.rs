@@ -9,14 +9,14 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// With the SHA-256 of each.
 const ARTIFACTS: [(&str, &str); 5] = [
-    ("eu.maveniverse.maven.mima:context:2.4.36", "1649a5d0801580925095e8eb362f3a0cd22125da14e30e10069fe4209a4850b4"),
+    ("eu.maveniverse.maven.mima:context:2.4.39", "8632216e2d6efb8a33c8b14fcd79766152eeb5f93962ccc426e6f8271b6d34c9"),
     (
-        "eu.maveniverse.maven.mima.runtime:standalone-static-uber:2.4.36",
-        "19776d2aa83bbb76f8337575b5c302e8022f2a962066447c0e66c0153ea94ac1",
+        "eu.maveniverse.maven.mima.runtime:standalone-static-uber:2.4.39",
+        "89ae84af3517acd0aa49c3900326531e7b9f28e86856fb72ae76da4bc25d3634",
     ),
-    ("org.slf4j:jcl-over-slf4j:1.7.36", "ab57ca8fd223772c17365d121f59e94ecbf0ae59d08c03a3cb5b81071c019195"),
-    ("org.slf4j:slf4j-api:1.7.36", "d3ef575e3e4979678dc01bf1dcce51021493b4d11fb7f1be8ad982877c16a1c0"),
-    ("org.slf4j:slf4j-nop:1.7.36", "c214958b07816cb4412b30c7bdbd4308ffdc6ba2a83767b8f3a9229cbd9274d6"),
+    ("org.slf4j:jcl-over-slf4j:2.0.20", "32f95628a4baa60ea8a5b052c8cb6e51d07b0fee3e6092414070874f69daf710"),
+    ("org.slf4j:slf4j-api:2.0.20", "7e1446499b359675d8aabe6af2de86b85e72ae8a2a932c0b40d0e5ba57097439"),
+    ("org.slf4j:slf4j-nop:2.0.20", "6522080396fb339e99bae40d329a06d18d3190dc864020ac4ca943519d0fd85b"),
 ];
 
 fn run(command: &mut Command) -> Result<()> {

@@ -15,8 +15,8 @@ jobs:
       - uses: actions/setup-java@v4
         with:
           distribution: temurin
-          java-version: 17
-      - run: rustup default 1.95
+          java-version: 25
+      - run: rustup default 1.100
       - run: dist/package
       - name: Try the archive away from the checkout
         run: |

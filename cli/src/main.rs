@@ -20,10 +20,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// By default the allocator keeps freed memory for a second, in which the JIT's scratch space piles up.
 fn return_memory_promptly() {
-    /// `mi_option_purge_delay` of mimalloc.h, in milliseconds.
-    const PURGE_DELAY: libmimalloc_sys::mi_option_t = 15;
     // SAFETY: the process has one thread so far.
-    unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY, 10) }
+    unsafe { libmimalloc_sys::mi_option_set(libmimalloc_sys::mi_option_purge_delay, 10) }
 }
 
 /// A script that neither names the constant nor loads other code can keep its variables in registers.

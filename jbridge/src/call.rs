@@ -162,7 +162,7 @@ impl Call {
     }
 
     fn convert_and_store(&self, java: Java<'_>, receiver: Value, args: &Args<'_>) -> Result<()> {
-        let (mut request, mut words) = (java.request(), SmallVec::<[u64; 8]>::new());
+        let (mut request, mut words) = (java.request(), SmallVec::<u64, 8>::new());
         let block = args.block.filter(|_| self.takes_block).map(Value::from);
         let mut values = self.receiver.iter().map(|_| receiver).chain(args.values().iter().copied()).chain(block);
         for (index, pass) in self.passes().enumerate() {

@@ -14,11 +14,11 @@ fn string(vm: &Vm, units: &[u16]) -> Str {
         text.set_code_range(CodeRange::Ascii);
         return text;
     }
-    let mut bytes = smallvec::SmallVec::<[u8; 256]>::new();
+    let mut bytes = smallvec::SmallVec::<u8, 256>::new();
     for letter in char::decode_utf16(units.iter().copied()) {
         match letter.map_err(|lone| lone.unpaired_surrogate()) {
             Ok(letter) if letter.is_ascii() => bytes.push(letter as u8),
-            Ok(letter) => bytes.extend_from_slice(letter.encode_utf8(&mut [0; 4]).as_bytes()),
+            Ok(letter) => bytes.extend(letter.encode_utf8(&mut [0; 4]).as_bytes()),
             Err(lone) => bytes.extend([0xed, 0x80 | (lone >> 6) as u8 & 0x3f, 0x80 | lone as u8 & 0x3f]),
         }
     }

@@ -96,7 +96,7 @@ extern "C" fn take_sample(_: libc::c_int) {
     // SAFETY: this only reads the frames of the interrupted thread, which are linked in once they are complete.
     let Some((vm, ring)) = unsafe { Vm::of_this_thread() }.zip(SAMPLES.get()) else { return };
     let claim = |written: usize| (written - ring.read.load(Acquire) < RING).then_some(written + 1);
-    let Ok(index) = ring.written.fetch_update(AcqRel, Acquire, claim) else { return };
+    let Ok(index) = ring.written.try_update(AcqRel, Acquire, claim) else { return };
     let slot = &ring.slots[index % RING];
     // SAFETY: the slot has just been claimed.
     let (depth, places) = unsafe { &mut *slot.stack.get() };

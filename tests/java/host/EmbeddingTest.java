@@ -254,17 +254,16 @@ class EmbeddingTest {
         var pool = (ExecutorService)
                 Executors.class.getMethod("newVirtualThreadPerTaskExecutor").invoke(null);
         try (Ruby ruby = Ruby.create()) {
-            ruby.eval(
-                    """
-                    ARRIVED = []
-                    def meet(number)
-                      Thread.current[:number] = number
-                      ARRIVED << number
-                      sleep 0.01 while ARRIVED.size < 100
-                      java.lang.Thread.sleep(1)
-                      java.lang.Thread.current_thread.virtual? && Thread.current[:number]
-                    end
-                    """);
+            ruby.eval("""
+                ARRIVED = []
+                def meet(number)
+                  Thread.current[:number] = number
+                  ARRIVED << number
+                  sleep 0.01 while ARRIVED.size < 100
+                  java.lang.Thread.sleep(1)
+                  java.lang.Thread.current_thread.virtual? && Thread.current[:number]
+                end
+                """);
             List<Future<Object>> calls = LongStream.range(0, 100)
                     .mapToObj(number -> pool.submit(() -> ruby.call(ruby.main(), "meet", number)))
                     .toList();

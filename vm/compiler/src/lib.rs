@@ -4,7 +4,10 @@
 /// Matches a node against `as_*_node` casts, in order.
 macro_rules! on {
     ($node:expr, { $($cast:ident($name:pat) => $body:expr,)* _ => $otherwise:expr $(,)? }) => {
-        $(if let Some($name) = $node.$cast() { $body } else)* { $otherwise }
+        match &$node {
+            $(node if let Some($name) = node.$cast() => $body,)*
+            _ => $otherwise,
+        }
     };
 }
 

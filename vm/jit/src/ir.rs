@@ -184,7 +184,7 @@ impl Op {
 pub struct Node {
     pub op: Op,
     pub rep: Rep,
-    pub inputs: SmallVec<[Val; 2]>,
+    pub inputs: SmallVec<Val, 2>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -2,21 +2,24 @@
 
 use jacinth_runtime::{Data, Encoding, Result, Str, Trace, Tracer, Vm, ruby_class};
 use sha2::digest::DynDigest;
-use sha2::digest::core_api::BlockSizeUser;
+use sha2::digest::common::BlockSizeUser;
 use std::cell::RefCell;
 
-/// Evaluates `$body` with `$hash` as the type of the function that the String `$name` names.
+/// Evaluates `$body` with `$alias` as the type of the function that the String `$name` names, or of its HMAC.
 macro_rules! with_algorithm {
-    ($vm:expr, $name:expr, $hash:ident => $body:expr) => {
-        crate::digest::with_algorithm!(@each $vm, $name, $hash, $body;
-            b"MD5" md5::Md5, b"RIPEMD160" ripemd::Ripemd160, b"SHA1" sha1::Sha1, b"SHA224" sha2::Sha224,
-            b"SHA256" sha2::Sha256, b"SHA384" sha2::Sha384, b"SHA512" sha2::Sha512, b"SHA512-256" sha2::Sha512_256,
-            b"SHA3-256" sha3::Sha3_256, b"SHA3-384" sha3::Sha3_384, b"SHA3-512" sha3::Sha3_512)
+    ($vm:expr, $name:expr, $alias:ident: $use:ident => $body:expr) => {
+        crate::digest::with_algorithm!(@each $vm, $name, $alias, $use, $body;
+            b"MD5" Hmac md5::Md5, b"RIPEMD160" Hmac ripemd::Ripemd160, b"SHA1" Hmac sha1::Sha1,
+            b"SHA224" Hmac sha2::Sha224, b"SHA256" Hmac sha2::Sha256, b"SHA384" Hmac sha2::Sha384,
+            b"SHA512" Hmac sha2::Sha512, b"SHA512-256" Hmac sha2::Sha512_256, b"SHA3-256" SimpleHmac sha3::Sha3_256,
+            b"SHA3-384" SimpleHmac sha3::Sha3_384, b"SHA3-512" SimpleHmac sha3::Sha3_512)
     };
-    (@each $vm:expr, $name:expr, $hash:ident, $body:expr; $($known:literal $kind:ty),*) => {
+    (@plain $mac:ident $hash:ty) => { $hash };
+    (@keyed $mac:ident $hash:ty) => { hmac::$mac<$hash> };
+    (@each $vm:expr, $name:expr, $alias:ident, $use:ident, $body:expr; $($known:literal $mac:ident $hash:ty),*) => {
         match $name.bytes() {
             $($known => {
-                type $hash = $kind;
+                type $alias = crate::digest::with_algorithm!(@$use $mac $hash);
                 Ok($body)
             })*
             _ => Err($vm.error(jacinth_runtime::Builtin::RuntimeError, format!("Unsupported digest algorithm ({}).", $name.text()))),
@@ -51,7 +54,7 @@ impl Trace for Hasher {
 impl Digests {
     #[method(hidden)]
     fn digest_start(vm: &Vm, algorithm: Str) -> Result<Data<Hasher>> {
-        with_algorithm!(vm, algorithm, Hash => {
+        with_algorithm!(vm, algorithm, Hash: plain => {
             let state: Box<dyn DynDigest> = Box::<Hash>::default();
             Data::internal(vm, Hasher { state: state.into(), block_length: Hash::block_size() })
         })
@@ -59,7 +62,7 @@ impl Digests {
 
     #[method(hidden)]
     fn digest_once(vm: &Vm, algorithm: Str, text: Str) -> Result<Str> {
-        with_algorithm!(vm, algorithm, Hash => {
+        with_algorithm!(vm, algorithm, Hash: plain => {
             Str::from_bytes(vm, &<Hash as sha2::Digest>::digest(text.bytes()), Encoding::BINARY)
         })
     }

@@ -86,7 +86,7 @@ impl Scanner {
     #[inline(always)]
     fn take(&self, len: usize) -> Option<Range<usize>> {
         self.is_matched.set(false);
-        let start = Some(self.position.get()).filter(|_| len > 0)?;
+        let start = (len > 0).then_some(self.position.get())?;
         self.note(0..len);
         self.position.set(start + len);
         Some(start..start + len)

@@ -54,7 +54,7 @@ impl Span {
 }
 
 /// The whole match, then each group.
-pub type Spans = SmallVec<[Span; 8]>;
+pub type Spans = SmallVec<Span, 8>;
 
 /// How much of the [`Spans`] a search must fill in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -107,7 +107,12 @@ into_value! {
     &str => |vm, this| Str::new(vm, this).into();
     String => |vm, this| Str::new(vm, &this).into();
     std::cmp::Ordering => |_vm, this| (this as i32).into();
-    std::convert::Infallible => |_vm, this| match this {};
+}
+
+impl IntoValue for ! {
+    fn into_value(self, _: &Vm) -> Value {
+        self
+    }
 }
 
 impl<T> IntoValue for Data<T> {

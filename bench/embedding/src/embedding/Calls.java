@@ -36,14 +36,13 @@ public class Calls {
     @Setup
     @SuppressWarnings("unchecked")
     public void start() throws ScriptException {
-        ScriptEngine engine = Engines.running(
-                """
-                def add(left, right) = left + right
-                class Service
-                  def applyAsLong(left, right) = left + right
-                  def apply(name) = "Hello, #{name.capitalize}"
-                end
-                """);
+        ScriptEngine engine = Engines.running("""
+            def add(left, right) = left + right
+            class Service
+              def applyAsLong(left, right) = left + right
+              def apply(name) = "Hello, #{name.capitalize}"
+            end
+            """);
         invocable = (Invocable) engine;
         add = invocable.getInterface(engine.eval("Service.new"), LongBinaryOperator.class);
         greet = invocable.getInterface(engine.eval("Service.new"), UnaryOperator.class);

@@ -47,14 +47,12 @@ class DependenciesTest {
             }
         });
         server.start();
-        Files.writeString(
-                Files.createDirectory(home.resolve(".m2")).resolve("settings.xml"),
-                """
-                <settings><mirrors><mirror>
-                  <id>local</id><mirrorOf>*</mirrorOf><url>http://127.0.0.1:%d</url>
-                </mirror></mirrors></settings>
-                """
-                        .formatted(server.getAddress().getPort()));
+        Files.writeString(Files.createDirectory(home.resolve(".m2")).resolve("settings.xml"), """
+            <settings><mirrors><mirror>
+              <id>local</id><mirrorOf>*</mirrorOf><url>http://127.0.0.1:%d</url>
+            </mirror></mirrors></settings>
+            """.formatted(
+                        server.getAddress().getPort()));
         publish("base", "1", "");
         publish("base", "2", "");
         publish("app", "1", dependency("base", "1", "runtime") + dependency("absent", "1", "test"));
@@ -110,18 +108,16 @@ class DependenciesTest {
 
     @Test
     void theExampleThatNeedsH2Runs() throws Exception {
-        Path folder = Files.createDirectories(home.resolve(".m2/repository/com/h2database/h2/2.3.232"));
+        Path folder = Files.createDirectories(home.resolve(".m2/repository/com/h2database/h2/2.6.260"));
         String h2 = Stream.of(Run.LIBRARIES.split(File.pathSeparator))
-                .filter(jar -> jar.endsWith("h2-2.3.232.jar"))
+                .filter(jar -> jar.endsWith("h2-2.6.260.jar"))
                 .findFirst()
                 .orElseThrow();
-        Files.copy(Path.of(h2), folder.resolve("h2-2.3.232.jar"));
-        Files.writeString(
-                folder.resolve("h2-2.3.232.pom"),
-                """
-                <project><modelVersion>4.0.0</modelVersion>
-                <groupId>com.h2database</groupId><artifactId>h2</artifactId><version>2.3.232</version></project>
-                """);
+        Files.copy(Path.of(h2), folder.resolve("h2-2.6.260.jar"));
+        Files.writeString(folder.resolve("h2-2.6.260.pom"), """
+            <project><modelVersion>4.0.0</modelVersion>
+            <groupId>com.h2database</groupId><artifactId>h2</artifactId><version>2.6.260</version></project>
+            """);
         Files.writeString(home.resolve("sales.csv"), "region,item,amount\nnorth,fig,1.5\nsouth,kiwi,9\nnorth,pear,2\n");
         assertPrints(
                 "south           1       9.00\nnorth           2       3.50\n",

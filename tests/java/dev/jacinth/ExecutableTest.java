@@ -32,35 +32,29 @@ class ExecutableTest {
 
     @Test
     void gsonUsesRubyCollectionsBlocksAndSubclasses() throws Exception {
-        assertPrints(
-                """
+        assertPrints("""
             {"due":"2024-02-29","tags":["a",2,null],"id":"#7"}
             2024-03-01
             [1, 2]
             MalformedJsonException
-            """,
-                jacinth(
-                        Map.of("CLASSPATH", LIBRARIES),
-                        "-J-Xcheck:jni",
-                        "-e",
-                        """
-            java_import com.google.gson.GsonBuilder, com.google.gson.JsonParser, java.time.LocalDate
-            class DateAdapter < com.google.gson.TypeAdapter
-              def write(out, date) = out.value(date.to_s)
-              def read(input) = LocalDate.parse(input.next_string)
-            end
-            builder = GsonBuilder.new.register_type_adapter(LocalDate, DateAdapter.new)
-            numbers = com.google.gson.JsonSerializer.impl { |_, id| com.google.gson.JsonPrimitive.new("##{id.get}") }
-            gson = builder.register_type_adapter(java.util.concurrent.atomic.AtomicLong, numbers).create
-            puts gson.to_json({ 'due' => LocalDate.of(2024, 2, 29), 'tags' => ['a', 2, nil], 'id' => java.util.concurrent.atomic.AtomicLong.new(7) })
-            puts gson.from_json('"2024-02-29"', LocalDate).plus_days(1)
-            p JsonParser.parse_string('{"a": [1, 2]}').as_json_object.get('a').map(&:as_int)
-            begin
-              JsonParser.parse_string('{"a" 1}')
-            rescue com.google.gson.JsonSyntaxException => e
-              puts e.cause.java_class.simple_name
-            end
-            """));
+            """, jacinth(Map.of("CLASSPATH", LIBRARIES), "-J-Xcheck:jni", "-e", """
+                java_import com.google.gson.GsonBuilder, com.google.gson.JsonParser, java.time.LocalDate
+                class DateAdapter < com.google.gson.TypeAdapter
+                  def write(out, date) = out.value(date.to_s)
+                  def read(input) = LocalDate.parse(input.next_string)
+                end
+                builder = GsonBuilder.new.register_type_adapter(LocalDate, DateAdapter.new)
+                numbers = com.google.gson.JsonSerializer.impl { |_, id| com.google.gson.JsonPrimitive.new("##{id.get}") }
+                gson = builder.register_type_adapter(java.util.concurrent.atomic.AtomicLong, numbers).create
+                puts gson.to_json({ 'due' => LocalDate.of(2024, 2, 29), 'tags' => ['a', 2, nil], 'id' => java.util.concurrent.atomic.AtomicLong.new(7) })
+                puts gson.from_json('"2024-02-29"', LocalDate).plus_days(1)
+                p JsonParser.parse_string('{"a": [1, 2]}').as_json_object.get('a').map(&:as_int)
+                begin
+                  JsonParser.parse_string('{"a" 1}')
+                rescue com.google.gson.JsonSyntaxException => e
+                  puts e.cause.java_class.simple_name
+                end
+                """));
     }
 
     @Test
@@ -69,20 +63,14 @@ class ExecutableTest {
                 .filter(jar -> new File(jar).getName().startsWith("h2"))
                 .findFirst()
                 .orElseThrow();
-        assertPrints(
-                "42\n",
-                jacinth(
-                        Map.of(),
-                        "-e",
-                        """
+        assertPrints("42\n", jacinth(Map.of(), "-e", """
             java.util.ArrayList.new
             require ARGV[0]
             java.sql.DriverManager.get_connection('jdbc:h2:mem:').use do |db|
               rows = db.create_statement.execute_query('SELECT 6 * 7')
               puts rows.get_int(1) while rows.next
             end
-            """,
-                        h2));
+            """, h2));
     }
 
     @Test
@@ -103,8 +91,7 @@ class ExecutableTest {
 
     @Test
     void theEndOfAScriptWaitsForJavaThreadsAndExitDoesNot() throws Exception {
-        String start =
-                """
+        String start = """
             java.lang.Runtime.runtime.add_shutdown_hook(java.lang.Thread.new { puts 'hook' })
             java.lang.Thread.new { sleep %s; puts 'thread' }.start
             at_exit { puts 'at_exit' }
@@ -115,13 +102,7 @@ class ExecutableTest {
 
     @Test
     void cyclesThroughBothHeapsAreCollected() throws Exception {
-        assertPrints(
-                "[0, 200, 400]\n",
-                jacinth(
-                        Map.of(),
-                        "-J-Xmx96m",
-                        "-e",
-                        """
+        assertPrints("[0, 200, 400]\n", jacinth(Map.of(), "-J-Xmx96m", "-e", """
             class Holder < java.lang.Object
               attr_reader :number, :ballast
               def initialize(number) = (@number, @ballast = number, Java::byte[1 << 20].new)
@@ -134,12 +115,7 @@ class ExecutableTest {
 
     @Test
     void blocksThatJavaHasDroppedDoNotFillRubysHeap() throws Exception {
-        assertPrints(
-                "true\n",
-                jacinth(
-                        Map.of(),
-                        "-e",
-                        """
+        assertPrints("true\n", jacinth(Map.of(), "-e", """
             list = java.util.List.of(1)
             1500.times { ballast = 'x' * 1_000_000; list.for_each { ballast.size } }
             GC.start
@@ -149,13 +125,7 @@ class ExecutableTest {
 
     @Test
     void aFullJavaHeapCanBeRescuedAndUsedAgain() throws Exception {
-        assertPrints(
-                "full\nfull\n",
-                jacinth(
-                        Map.of(),
-                        "-J-Xmx32m",
-                        "-e",
-                        """
+        assertPrints("full\nfull\n", jacinth(Map.of(), "-J-Xmx32m", "-e", """
             hoard = java.util.LinkedList.new
             2.times do
               loop { hoard.add(java.nio.ByteBuffer.allocate(2000)) }
@@ -178,12 +148,7 @@ class ExecutableTest {
 
     @Test
     void ctrlCEndsAJavaWaitAndRunsEnsure() throws Exception {
-        assertPrints(
-                "interrupted\nensured\n",
-                jacinth(
-                        Map.of(),
-                        "-e",
-                        """
+        assertPrints("interrupted\nensured\n", jacinth(Map.of(), "-e", """
             trap('INT') { raise Interrupt }
             begin
               waiting = java.lang.Thread.current_thread

@@ -25,15 +25,14 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** The jar by itself, outside the checkout. */
 class JarTest {
-    private static final String HOST =
-            """
-            public class Host {
-                public static void main(String[] arguments) throws Exception {
-                    var engine = new javax.script.ScriptEngineManager().getEngineByName("jruby");
-                    System.out.println(engine.eval("require 'shellwords'; java.util.TreeSet.new('b a'.shellsplit).first"));
-                }
+    private static final String HOST = """
+        public class Host {
+            public static void main(String[] arguments) throws Exception {
+                var engine = new javax.script.ScriptEngineManager().getEngineByName("jruby");
+                System.out.println(engine.eval("require 'shellwords'; java.util.TreeSet.new('b a'.shellsplit).first"));
             }
-            """;
+        }
+        """;
 
     @TempDir
     Path folder;

@@ -22,19 +22,16 @@ class ManualTest {
                 .map(found -> "{" + found.group(1) + "}")
                 .toList();
         assertFalse(blocks.isEmpty());
-        Files.writeString(
-                folder.resolve("Manual.java"),
-                """
-                import dev.jacinth.*;
-                import java.time.*;
-                import java.util.*;
-                import javax.script.*;
+        Files.writeString(folder.resolve("Manual.java"), """
+            import dev.jacinth.*;
+            import java.time.*;
+            import java.util.*;
+            import javax.script.*;
 
-                class Manual {
-                    public static void main(String[] arguments) throws Exception { %s }
-                }
-                """
-                        .formatted(String.join("\n", blocks)));
+            class Manual {
+                public static void main(String[] arguments) throws Exception { %s }
+            }
+            """.formatted(String.join("\n", blocks)));
         Run run = Run.of(folder, Map.of(), Run.JAVA, "-cp", Run.JAR, "Manual.java");
         assertEquals(new Run(0, run.out(), ""), run);
     }

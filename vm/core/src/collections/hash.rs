@@ -108,7 +108,7 @@ impl Creation {
         if !items.len().is_multiple_of(2) {
             return Err(vm.argument_error("odd number of arguments for Hash"));
         }
-        items.chunks_exact(2).try_for_each(|pair| hash.insert(vm, pair[0], pair[1])).map(|()| hash)
+        items.as_chunks().0.iter().try_for_each(|&[key, value]| hash.insert(vm, key, value)).map(|()| hash)
     }
 
     #[method(singleton)]

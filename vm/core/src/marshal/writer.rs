@@ -9,7 +9,7 @@ use num_bigint::{BigInt, Sign};
 use smallvec::SmallVec;
 
 /// Names with values that their object, or the list of those written, keeps alive.
-type Fields = SmallVec<[(Symbol, Value); 4]>;
+type Fields = SmallVec<(Symbol, Value), 4>;
 
 struct Writer<'a> {
     vm: &'a Vm,

@@ -70,7 +70,7 @@ pub(crate) fn float_prefix(text: &[u8], allow_hex: bool) -> Option<(f64, &[u8])>
     let after_marker = rest.split_first().filter(|(byte, _)| byte.to_ascii_lowercase() == marker);
     let exponent = after_marker.map(|(_, rest)| digit_run(sign(rest).1, 10)).filter(|(run, _)| !run.is_empty());
     let end = exponent.map_or(rest, |(_, end)| end);
-    let clean = |text: &[u8]| text.iter().copied().filter(|&byte| byte != b'_').collect::<SmallVec<[u8; 32]>>();
+    let clean = |text: &[u8]| text.iter().copied().filter(|&byte| byte != b'_').collect::<SmallVec<u8, 32>>();
     let number = if radix == 10 {
         std::str::from_utf8(&clean(&text[..text.len() - end.len()])).ok()?.parse().ok()?
     } else {

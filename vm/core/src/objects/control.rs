@@ -2,7 +2,6 @@
 
 use super::needed;
 use jacinth_runtime::{Args, Array, Block, Builtin, Hash, Jump, JumpKind, Kind, Result, Symbol, Value, Vm, ruby_class};
-use std::convert::Infallible;
 
 /// An Exception, or a throwable of another runtime.
 fn is_raisable(vm: &Vm, value: Value) -> bool {
@@ -68,7 +67,7 @@ fn open_tags(vm: &Vm) -> Array {
 #[ruby_class("Kernel")]
 impl Control {
     #[method(alias = "fail", module_function, hidden)]
-    fn raise(vm: &Vm, args: &Args<'_>) -> Result<Infallible> {
+    fn raise(vm: &Vm, args: &Args<'_>) -> Result<!> {
         Err(vm.raise(make_exception(vm, args)?))
     }
 
@@ -87,7 +86,7 @@ impl Control {
     }
 
     #[method(module_function)]
-    fn throw(vm: &Vm, tag: Value, value: Option<Value>) -> Result<Infallible> {
+    fn throw(vm: &Vm, tag: Value, value: Option<Value>) -> Result<!> {
         if open_tags(vm).as_slice().contains(&tag) {
             return Err(vm.jump(JumpKind::Throw, tag, value.into()));
         }
@@ -99,13 +98,13 @@ impl Control {
 #[ruby_class("Primitive")]
 impl Support {
     #[method]
-    fn raise(vm: &Vm, args: &Args<'_>) -> Result<Infallible> {
+    fn raise(vm: &Vm, args: &Args<'_>) -> Result<!> {
         Control::raise(vm, args)
     }
 
     /// Raises for a value that no pattern took. `reason` is nil, or the compiler's note of the test that failed.
     #[method]
-    fn refuse_match(vm: &Vm, subject: Value, reason: Value) -> Result<Infallible> {
+    fn refuse_match(vm: &Vm, subject: Value, reason: Value) -> Result<!> {
         let shown = vm.inspect(subject)?;
         let Some(reason) = reason.as_array() else { return Err(vm.error(Builtin::NoMatchingPatternError, shown)) };
         let operand = |index| vm.inspect(reason.at(index));

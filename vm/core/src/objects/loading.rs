@@ -350,7 +350,7 @@ fn caller_directory(vm: &Vm) -> Option<PathBuf> {
     let path = &*code.program.path;
     let is_named = path != b"-e" && path != b"-" && !path.starts_with(b"(eval");
     let path = is_named.then(|| real_path(vm, path).unwrap_or_else(|| as_path(path).into()))?;
-    Some(path.parent().filter(|parent| *parent != "").unwrap_or(Path::new(".")).into())
+    Some(path.parent().filter(|parent| !parent.is_empty()).unwrap_or(Path::new(".")).into())
 }
 
 #[ruby_class("Kernel")]

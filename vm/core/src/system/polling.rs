@@ -76,7 +76,7 @@ pub(super) fn wait(
             return Ok(poll(watched, 0));
         }
         let alarm = alarm().map_err(|error| os_error(vm, error, ""))?;
-        let mut all = SmallVec::<[_; 4]>::from_slice(watched);
+        let mut all = SmallVec::<_, 4>::from(&*watched);
         all.push(watch(alarm.0.as_raw_fd(), libc::POLLIN));
         let trigger = alarm.clone();
         let former = thread.doorbell.set_unblocker(Some(Arc::new(move || _ = (&trigger.1).write(b"!"))));

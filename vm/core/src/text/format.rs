@@ -19,13 +19,13 @@ pub(super) fn define(vm: &Vm) {
 /// No float has more decimals than this that are not zero.
 const MAX_DECIMALS: usize = 1100;
 
-type Digits = SmallVec<[u8; 64]>;
+type Digits = SmallVec<u8, 64>;
 
 struct Sink(Digits);
 
 impl Write for Sink {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.extend_from_slice(bytes);
+        self.0.extend(bytes);
         Ok(bytes.len())
     }
 
@@ -142,7 +142,8 @@ impl Formatter<'_> {
     /// The argument that `*` or `*2$` stands for.
     fn starred(&mut self, role: &str) -> Result<i32> {
         let before = self.rest;
-        let position = Some(self.number(role)?).filter(|_| self.skip(b'$'));
+        let number = self.number(role)?;
+        let position = self.skip(b'$').then_some(number);
         if position.is_none() {
             self.rest = before;
         }

@@ -96,7 +96,7 @@ fn pack_text(out: &mut Vec<u8>, directive: Directive, bytes: &[u8]) {
             );
         }
         b'm' if directive.count == Some(0) => out.extend(STANDARD.encode(bytes).bytes()),
-        b'm' => bytes.chunks(line).for_each(|chunk| out.extend(STANDARD.encode(chunk).bytes().chain([b'\n']))),
+        b'm' => bytes.chunks(line).for_each(|chunk| out.extend(STANDARD.encode(chunk).bytes().chain(*b"\n"))),
         b'u' => {
             for chunk in bytes.chunks(line.min(63)) {
                 let bit = |index: usize| chunk.get(index / 8).map_or(0, |byte| byte >> (7 - index % 8) & 1);

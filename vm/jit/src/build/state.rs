@@ -21,7 +21,7 @@ pub struct Frame {
 #[derive(Clone)]
 pub struct Object {
     pub template: Template,
-    pub fields: SmallVec<[Val; 6]>,
+    pub fields: SmallVec<Val, 6>,
 }
 
 /// What checks have shown about a tagged value.

@@ -171,7 +171,7 @@ impl Signature {
     }
 
     fn call_generally(&self, vm: &Vm, address: usize, values: &[Value]) -> Result<Value> {
-        let (kept, mut words) = (Array::new(vm), SmallVec::<[u64; 16]>::new());
+        let (kept, mut words) = (Array::new(vm), SmallVec::<u64, 16>::new());
         for (slot, &value) in self.parameters.iter().zip(values) {
             let (word, source) = slot.encode(vm, value, self.enums)?;
             kept.push(vm, source);
@@ -180,8 +180,9 @@ impl Signature {
         let place = |(slot, word): (&Slot, &u64)| {
             if slot.struct_size.is_some() { *word as usize } else { std::ptr::from_ref(word).expose_provenance() }
         };
-        let mut places: SmallVec<[usize; 16]> = self.parameters.iter().zip(&words).map(place).collect();
-        let mut result = SmallVec::<[u64; 8]>::from_elem(0, 2 + self.result.struct_size.unwrap_or(0) / 8);
+        let mut places: SmallVec<usize, 16> = self.parameters.iter().zip(&words).map(place).collect();
+        let mut result =
+            SmallVec::<u64, 8>::from_iter(std::iter::repeat_n(0, 2 + self.result.struct_size.unwrap_or(0) / 8));
         let cif = self.cif.as_raw_ptr().expose_provenance();
         let mut run = || {
             // SAFETY: the program has given the signature; there is a place for each argument, and room for the result.

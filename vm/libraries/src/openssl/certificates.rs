@@ -14,8 +14,8 @@ pub(super) fn chain_of(vm: &Vm, list: Array) -> Result<Vec<CertificateDer<'stati
 
 /// Each part's identifier, text and ASN.1 type.
 fn name_parts(vm: &Vm, name: &Name) -> Value {
-    let parts = name.0.iter().flat_map(|set| set.0.iter()).map(|part| {
-        let (text, tag) = (binary(vm, part.value.value()).into(), vm.value(part.value.tag().octet()));
+    let parts = name.iter().map(|part| {
+        let (text, tag) = (binary(vm, part.value.value()).into(), vm.value(part.value.tag().number().value()));
         Array::from_slice(vm, &[vm.value(part.oid.to_string()), text, tag])
     });
     Array::collect(vm, parts).into()
@@ -42,15 +42,17 @@ impl Certificates {
     #[method(hidden)]
     fn x509_fields(vm: &Vm, der: Str) -> Result<Array> {
         let refuse = |error: x509_cert::der::Error| vm.error_at("OpenSSL::X509::CertificateError", error.to_string());
-        let body = Certificate::from_der(der.bytes()).map_err(refuse)?.tbs_certificate;
-        let others = body.get::<SubjectAltName>().map_err(refuse)?.map(|(_, names)| names.0).unwrap_or_default();
+        let certificate = Certificate::from_der(der.bytes()).map_err(refuse)?;
+        let body = certificate.tbs_certificate();
+        let others =
+            body.get_extension::<SubjectAltName>().map_err(refuse)?.map(|(_, names)| names.0).unwrap_or_default();
         let hosts = others.iter().filter_map(|name| {
             if let GeneralName::DnsName(host) = name { Some(Str::new(vm, host.as_str())) } else { None }
         });
-        let [first, last] =
-            [body.validity.not_before, body.validity.not_after].map(|time| vm.value(time.to_unix_duration().as_secs()));
-        let (version, serial) = ((body.version as i32).into(), binary(vm, body.serial_number.as_bytes()).into());
-        let (subject, issuer) = (name_parts(vm, &body.subject), name_parts(vm, &body.issuer));
+        let [first, last] = [body.validity().not_before, body.validity().not_after]
+            .map(|time| vm.value(time.to_unix_duration().as_secs()));
+        let (version, serial) = ((body.version() as i32).into(), binary(vm, body.serial_number().as_bytes()).into());
+        let (subject, issuer) = (name_parts(vm, body.subject()), name_parts(vm, body.issuer()));
         Ok(Array::from_slice(vm, &[version, serial, subject, issuer, first, last, Array::collect(vm, hosts).into()]))
     }
 

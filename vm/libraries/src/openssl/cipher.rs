@@ -4,7 +4,7 @@ use crate::support::binary;
 use aes::cipher::consts::U16;
 use aes::cipher::inout::InOutBuf;
 use aes::cipher::{
-    BlockCipher, BlockDecrypt, BlockDecryptMut, BlockEncrypt, BlockEncryptMut, KeyInit, KeyIvInit, StreamCipher,
+    BlockCipherDecrypt, BlockCipherEncrypt, BlockModeDecrypt, BlockModeEncrypt, KeyInit, KeyIvInit, StreamCipher,
 };
 use jacinth_runtime::{Data, Result, Str, Trace, Tracer, Unwind, Vm, ruby_class};
 use ring::aead;
@@ -23,21 +23,21 @@ impl Trace for Running {
     fn trace(&self, _: &mut Tracer<'_>) {}
 }
 
-fn encrypting(mut mode: impl BlockEncryptMut + 'static) -> Step {
-    Box::new(move |bytes| mode.encrypt_blocks_inout_mut(InOutBuf::from(bytes).into_chunks().0))
+fn encrypting(mut mode: impl BlockModeEncrypt + 'static) -> Step {
+    Box::new(move |bytes| mode.encrypt_blocks_inout(InOutBuf::from(bytes).into_chunks().0))
 }
 
-fn decrypting(mut mode: impl BlockDecryptMut + 'static) -> Step {
-    Box::new(move |bytes| mode.decrypt_blocks_inout_mut(InOutBuf::from(bytes).into_chunks().0))
+fn decrypting(mut mode: impl BlockModeDecrypt + 'static) -> Step {
+    Box::new(move |bytes| mode.decrypt_blocks_inout(InOutBuf::from(bytes).into_chunks().0))
 }
 
 fn start<Aes>(mode: &[u8], key: &[u8], iv: &[u8], encrypts: bool) -> Option<Step>
 where
-    Aes: BlockCipher<BlockSize = U16> + BlockEncrypt + BlockDecrypt + KeyInit + 'static,
+    Aes: BlockCipherEncrypt<BlockSize = U16> + BlockCipherDecrypt + KeyInit + 'static,
 {
     Some(match (mode, encrypts) {
-        (b"ecb", true) => encrypting(Aes::new_from_slice(key).ok()?),
-        (b"ecb", false) => decrypting(Aes::new_from_slice(key).ok()?),
+        (b"ecb", true) => encrypting(ecb::Encryptor::<Aes>::new_from_slice(key).ok()?),
+        (b"ecb", false) => decrypting(ecb::Decryptor::<Aes>::new_from_slice(key).ok()?),
         (b"cbc", true) => encrypting(cbc::Encryptor::<Aes>::new_from_slices(key, iv).ok()?),
         (b"cbc", false) => decrypting(cbc::Decryptor::<Aes>::new_from_slices(key, iv).ok()?),
         (b"cfb", true) => {

@@ -2,7 +2,7 @@
 
 use crate::digest::with_algorithm;
 use crate::support::binary;
-use hmac::{Hmac, Mac};
+use hmac::{KeyInit, Mac};
 use jacinth_runtime::{Data, Result, Str, Trace, Tracer, Unwind, Vm, ruby_class};
 use std::cell::RefCell;
 use subtle::ConstantTimeEq;
@@ -53,8 +53,8 @@ fn refuse(vm: &Vm, message: &str) -> Unwind {
 impl Keyed {
     #[method(hidden)]
     fn hmac_start(vm: &Vm, algorithm: Str, key: Str) -> Result<Data<Code>> {
-        let state: Box<dyn Authenticator> = with_algorithm!(vm, algorithm, Hash => {
-            Box::new(Hmac::<Hash>::new_from_slice(key.bytes()).expect("a key may have any length")) as _
+        let state: Box<dyn Authenticator> = with_algorithm!(vm, algorithm, Hmac: keyed => {
+            Box::new(Hmac::new_from_slice(key.bytes()).expect("a key may have any length")) as _
         })?;
         Ok(Data::internal(vm, Code { state: state.into() }))
     }
@@ -82,7 +82,7 @@ impl Keyed {
         let rounds = u32::try_from(iterations).ok().filter(|&rounds| rounds > 0);
         let rounds = rounds.ok_or_else(|| refuse(vm, "PKCS5_PBKDF2_HMAC: invalid iteration count"))?;
         let derive: fn(&[u8], &[u8], u32, &mut [u8]) -> _ =
-            with_algorithm!(vm, algorithm, Hash => pbkdf2::pbkdf2::<Hmac<Hash>> as _)?;
+            with_algorithm!(vm, algorithm, Hmac: keyed => pbkdf2::pbkdf2::<Hmac> as _)?;
         let (password, salt) = (password.bytes().to_vec(), salt.bytes().to_vec());
         let outcome: std::result::Result<(), hmac::digest::InvalidLength> =
             vm.blocking(|| derive(&password, &salt, rounds, &mut key));
@@ -92,8 +92,8 @@ impl Keyed {
     #[method(hidden)]
     fn hkdf(vm: &Vm, algorithm: Str, material: Str, salt: Str, info: Str, len: i64) -> Result<Str> {
         let mut key = output(vm, len)?;
-        let outcome = with_algorithm!(vm, algorithm, Hash => {
-            hkdf::Hkdf::<Hash>::new(Some(salt.bytes()), material.bytes()).expand(info.bytes(), &mut key)
+        let outcome = with_algorithm!(vm, algorithm, Hmac: keyed => {
+            hkdf::GenericHkdf::<Hmac>::new(Some(salt.bytes()), material.bytes()).expand(info.bytes(), &mut key)
         })?;
         outcome.map(|()| binary(vm, &key)).map_err(|_| refuse(vm, "EVP_PKEY_derive: the length is too great"))
     }
@@ -105,7 +105,7 @@ impl Keyed {
             cost > 1 && cost.count_ones() == 1 && (1..1 << 30).contains(&block) && (1..1 << 30).contains(&lanes);
         let fits = is_sound && 128 * i128::from(block) * (i128::from(cost) + i128::from(lanes)) <= SCRYPT_MEMORY;
         let parameters =
-            fits.then(|| scrypt::Params::new(cost.ilog2() as u8, block as u32, lanes as u32, 32).ok()).flatten();
+            fits.then(|| scrypt::Params::new(cost.ilog2() as u8, block as u32, lanes as u32).ok()).flatten();
         let parameters =
             parameters.ok_or_else(|| refuse(vm, "EVP_PBE_scrypt: invalid parameters, or over 4 GiB of memory"))?;
         let (password, salt) = (password.bytes().to_vec(), salt.bytes().to_vec());

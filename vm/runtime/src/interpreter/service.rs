@@ -35,7 +35,12 @@ impl Vm {
             }
             Service::HashStore => {
                 let hash: Hash = self.coerce(args[0])?;
-                args[1..].chunks_exact(2).try_for_each(|pair| hash.insert(self, pair[0], pair[1])).map(|()| args[0])?
+                args[1..]
+                    .as_chunks()
+                    .0
+                    .iter()
+                    .try_for_each(|&[key, value]| hash.insert(self, key, value))
+                    .map(|()| args[0])?
             }
             Service::HashSplat
                 if args[0].as_hash().is_some_and(Hash::is_empty)

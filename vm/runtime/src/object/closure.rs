@@ -21,7 +21,10 @@ pub struct EnvCell {
 
 handle!(
     /// The local variables of one run of a scope that contains blocks.
-    Env, EnvCell, Env, as_env
+    Env,
+    EnvCell,
+    Env,
+    as_env
 );
 
 /// On an `Env`: its frame has returned. On a Proc: the call that it was written for has returned.

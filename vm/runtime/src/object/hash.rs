@@ -71,7 +71,7 @@ impl Hash {
     /// A Hash of alternating keys and values.
     pub fn from_pairs(vm: &Vm, items: &[Value]) -> Result<Hash> {
         let hash = Hash::with_capacity(vm, items.len() / 2);
-        items.chunks_exact(2).try_for_each(|pair| hash.insert(vm, pair[0], pair[1])).map(|()| hash)
+        items.as_chunks().0.iter().try_for_each(|&[key, value]| hash.insert(vm, key, value)).map(|()| hash)
     }
 
     #[inline]

@@ -136,7 +136,10 @@ pub struct ForeignCell {
 handle!(
     /// Stands for an object of another runtime. It has no destructor: its bridge learns of its death in
     /// [`Extension::sweep`](crate::Extension::sweep).
-    Foreign, ForeignCell, Foreign, as_foreign
+    Foreign,
+    ForeignCell,
+    Foreign,
+    as_foreign
 );
 
 impl Vm {

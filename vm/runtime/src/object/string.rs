@@ -20,7 +20,10 @@ pub struct StrCell {
 
 handle!(
     /// A Ruby String.
-    Str, StrCell, String, as_str
+    Str,
+    StrCell,
+    String,
+    as_str
 );
 
 impl Str {

@@ -98,7 +98,7 @@ impl LastMatch {
     fn note(&mut self, matches: &Matches) {
         if self.holder.is_some() {
             self.spans.clear();
-            self.spans.extend_from_slice(&matches.spans);
+            self.spans.extend(&matches.spans);
         }
     }
 

@@ -3,7 +3,7 @@
 use jacinth_runtime::{CodeRange, Encoding, Result, Str, Unfrozen, Vm, ruby_class};
 use smallvec::SmallVec;
 
-type Codes = SmallVec<[u32; 24]>;
+type Codes = SmallVec<u32, 24>;
 
 /// Steps the last run of letters and digits; says whether there is one.
 fn step_alphanumeric(codes: &mut Codes, is_unicode: bool) -> bool {

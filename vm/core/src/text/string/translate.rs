@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 struct Selector {
     is_negated: bool,
     /// The first and last code of each range, in the order written.
-    ranges: SmallVec<[(u32, u32); 8]>,
+    ranges: SmallVec<(u32, u32), 8>,
 }
 
 impl Selector {
@@ -76,7 +76,7 @@ impl Selector {
 /// The characters that several selectors have in common.
 pub(super) struct CharSet {
     ascii: [u64; 2],
-    selectors: SmallVec<[Selector; 1]>,
+    selectors: SmallVec<Selector, 1>,
 }
 
 impl CharSet {
