@@ -6,7 +6,7 @@ require 'optparse'
 settings = { seconds: 3.0, 'jruby-seconds': 20.0, only: %w[ruby libraries java processes start interpreter], programs: [] }
 OptionParser.new do |parser|
   parser.on('--ruby PATH', 'CRuby 4.0')
-  parser.on('--jruby JAR', "JRuby's complete jar")
+  parser.on('--jruby PATH', "JRuby's class path")
   parser.on('--seconds N', Float, 'How long each workload runs')
   parser.on('--jruby-seconds N', Float, 'The same on JRuby, which warms up slowly')
   parser.on('--only LIST', Array, "Some of #{settings[:only].join(',')}")
