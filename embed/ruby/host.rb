@@ -81,7 +81,9 @@ module Jacinth
       ENV.replace(settings['environment'].to_h) if settings['environment']
       Dir.chdir(settings['directory']) if settings['directory']
       Primitive.limit_heap(settings['max_heap']) if settings['max_heap']
-      redirect(*%w[input output error].map { |name| settings[name] })
+      $stdin = Java::StreamIO.later { [settings['input'], nil] } if settings['input?']
+      $stdout = Java::StreamIO.later { [nil, settings['output']] } if settings['output?']
+      $stderr = Java::StreamIO.later { [nil, settings['error']] } if settings['error?']
     end
 
     def main = Variables.scope.receiver

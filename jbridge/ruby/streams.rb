@@ -22,14 +22,26 @@ module Java
 
   # The methods of an IO over Java's streams, which has no descriptor. Text is UTF-8.
   module StreamIO
-    def self.open(input, output) = IO.allocate.extend(self).__attach(input, output)
+    def self.open(input, output) = later { [input, output] }.__resolve
 
-    def __attach(input, output)
-      @input = input
-      @output = output
+    # The block gives both streams when they are first used, so that until then nothing reflects on their classes.
+    def self.later(&streams) = IO.allocate.extend(self).__await(streams)
+
+    def __await(streams)
+      @streams = streams
       @pending = ''.b
       @position = 0
-      input.mark(0) if (@can_seek = input.respond_to?(:available) && java.io.ByteArrayInputStream === input)
+      self
+    end
+
+    def __resolve
+      return self unless @streams
+
+      input, output = @streams.call
+      can_seek = input.respond_to?(:available) && java.io.ByteArrayInputStream === input
+      input.mark(0) if can_seek
+      # Another thread may have come first, and even closed them.
+      @input, @output, @can_seek, @streams = input, output, can_seek, nil if @streams
       self
     end
 
@@ -95,6 +107,7 @@ module Java
 
     # Only a stream over an array can go back.
     def seek(position, whence = IO::SEEK_SET)
+      __resolve
       raise Errno::ESPIPE unless @can_seek && [IO::SEEK_SET, :SET].include?(whence)
 
       @input.reset
@@ -105,6 +118,7 @@ module Java
     alias pos= seek
 
     def write(*objects)
+      __resolve
       raise IOError, closed? ? 'closed stream' : 'not opened for writing' unless @output
 
       objects.sum { |object| object.to_s.tap { |text| __emit(text) }.bytesize }
@@ -127,10 +141,11 @@ module Java
     def set_encoding(encoding, *) = tap { @encoding = Encoding.find(encoding.to_s[/[^:]+/]) }
     def binmode = set_encoding(Encoding::BINARY)
     def binmode? = @encoding == Encoding::BINARY
-    def closed? = @input.nil? && @output.nil?
+    def closed? = @streams.nil? && @input.nil? && @output.nil?
     def inspect = "#<#{self.class}:(Java stream)>"
 
     def close
+      __resolve
       [@input, @output].each { |stream| stream&.close }
       @pending.clear
       @input = @output = nil
@@ -147,6 +162,7 @@ module Java
 
     # Says whether there was more.
     def __fill
+      __resolve
       raise IOError, closed? ? 'closed stream' : 'not opened for reading' unless @input
 
       more = Java.__helper(:Streams).readSome(@input)

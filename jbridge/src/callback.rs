@@ -200,20 +200,23 @@ impl Java<'_> {
     #[inline(always)]
     fn dispatch(self, slot: &Slot, receiver: Value, args: &Args<'_>) -> Result<Value> {
         let (vm, class) = (self.vm, self.vm.class_of(receiver));
-        let methods = || slot.names.iter().filter_map(|&name| vm.find_method(class, name));
-        for method in methods() {
-            if slot.approved.get() == method.value().bits() || self.is_implementation(method) {
-                slot.approved.set(method.value().bits());
-                return match method.body {
-                    MethodBody::Ruby(code) => vm.run_code(code, receiver, args, None),
-                    _ => vm.invoke(method, receiver, args),
-                };
-            }
+        match self.implementer(slot, class) {
+            Some(method) => match method.body {
+                MethodBody::Ruby(code) => vm.run_code(code, receiver, args, None),
+                _ => vm.invoke(method, receiver, args),
+            },
+            None => self.dispatch_without_implementer(slot, receiver, args),
         }
+    }
+
+    #[inline(never)]
+    fn dispatch_without_implementer(self, slot: &Slot, receiver: Value, args: &Args<'_>) -> Result<Value> {
+        let (vm, class) = (self.vm, self.vm.class_of(receiver));
+        let mut methods = slot.names.iter().filter_map(|&name| vm.find_method(class, name));
         if receiver.as_proc().is_some() || vm.is_a(receiver, Builtin::Method) {
             return vm.send(receiver, vm.symbol("call"), args);
         }
-        match methods().find(|method| !is_java(method) && method.visibility == Visibility::Public) {
+        match methods.find(|method| !is_java(method) && method.visibility == Visibility::Public) {
             Some(method) => vm.invoke(method, receiver, args),
             None => vm.call_missing(receiver, slot.names[0], args, Missing::Method),
         }

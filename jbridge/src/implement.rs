@@ -25,8 +25,25 @@ pub struct Slot {
     /// The Java name, its spellings, then its bean forms.
     pub names: Vec<Symbol>,
     spellings: usize,
-    /// The method that was last found to be a proper implementation. It is only compared.
-    pub approved: Cell<u64>,
+    latest: Cell<Option<Implementer>>,
+}
+
+/// The method that last implemented a slot.
+#[derive(Clone, Copy)]
+struct Implementer {
+    class_id: u32,
+    /// How many of the slot's names were looked up to find it, and the sum of their versions.
+    names: usize,
+    version: u32,
+    /// Not traced: it cannot leave its class without a change of version.
+    method: Method,
+}
+
+impl Slot {
+    #[inline(always)]
+    fn version(&self, vm: &Vm, names: usize) -> u32 {
+        self.names[..names].iter().fold(0, |sum, name| sum.wrapping_add(name.method_assumption(vm).version()))
+    }
 }
 
 #[derive(Clone)]
@@ -106,6 +123,31 @@ impl Java<'_> {
             || vm.module_at("JavaProxy").inherits(vm, owner))
     }
 
+    /// The Ruby method that Java's calls of `slot` reach on instances of `class`.
+    #[inline(always)]
+    pub fn implementer(self, slot: &Slot, class: Module) -> Option<Method> {
+        match slot.latest.get() {
+            Some(known) if known.class_id == class.id && known.version == slot.version(self.vm, known.names) => {
+                Some(known.method)
+            }
+            _ => self.find_implementer(slot, class),
+        }
+    }
+
+    #[inline(never)]
+    fn find_implementer(self, slot: &Slot, class: Module) -> Option<Method> {
+        let known = slot.latest.get().filter(|known| known.version == slot.version(self.vm, known.names));
+        let known = known.map(|known| Value::from(known.method));
+        let is_proper = |method: &Method| known == Some((*method).into()) || self.is_implementation(*method);
+        let (method, names) = slot
+            .names
+            .iter()
+            .zip(1..)
+            .find_map(|(&name, names)| Some((self.vm.find_method(class, name).filter(is_proper)?, names)))?;
+        slot.latest.set(Some(Implementer { class_id: class.id, names, version: slot.version(self.vm, names), method }));
+        Some(method)
+    }
+
     fn overridable(self, ancestry: &Ancestry) -> Result<Rc<[Rc<Slot>]>> {
         let implementations = &self.bridge().implementations;
         if let Some(known) = implementations.overridable.borrow().get(ancestry) {
@@ -131,7 +173,7 @@ impl Java<'_> {
             let range = result.sort.primitive().filter(|_| !result.is_reference()).and_then(Primitive::range);
             let integers = range.map_or((1, 0), |range| range.into_inner());
             let slot =
-                Rc::new(Slot { member, flags, arity, result, integers, names, spellings, approved: Cell::new(0) });
+                Rc::new(Slot { member, flags, arity, result, integers, names, spellings, latest: Cell::new(None) });
             let mut slots = implementations.slots.borrow_mut();
             let length = slots.len().max(member as usize + 1);
             slots.resize(length, None);

@@ -21,9 +21,9 @@ import javax.script.SimpleBindings;
 /** JSR-223 over one {@link Ruby}. */
 final class RubyEngine extends AbstractScriptEngine implements Compilable, Invocable, AutoCloseable {
     private final ScriptEngineFactory factory;
-    private final Ruby ruby = Ruby.create();
+    private volatile Streams streams = new Streams(context.getReader(), context.getWriter(), context.getErrorWriter());
+    private final Ruby ruby = Ruby.builder().input(streams.input).output(streams.output).error(streams.error).build();
     private final Object main = ruby.main();
-    private volatile Streams streams = new Streams(null, null, null);
 
     private record Streams(Reader input, Writer output, Writer error) {}
 

@@ -119,9 +119,11 @@ final class Session extends Thread
         started.complete(null);
     }
 
+    /** A name with a question mark asks only whether the setting was made. */
     @Override
     public Object apply(Object name) {
-        return settings.get(name);
+        String text = (String) name;
+        return text.endsWith("?") ? settings.containsKey(text.substring(0, text.length() - 1)) : settings.get(text);
     }
 
     @Override

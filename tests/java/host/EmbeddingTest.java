@@ -206,10 +206,8 @@ class EmbeddingTest {
         try (Ruby ruby = Ruby.create()) {
             String handled = "File.read('/proc/self/status')[/^SigCgt.*/]";
             Object before = ruby.eval(handled);
-            assertEquals(
-                    "ArgumentError",
-                    assertThrows(RubyError.class, () -> ruby.eval("trap('USR1') { }"))
-                            .rubyClass());
+            assertEquals("DEFAULT", ruby.eval("trap('USR1') { $caught = Signal.signame(it) }"));
+            assertEquals("USR1", ruby.eval("Process.kill('USR1', Process.pid); $caught"));
             assertEquals(before, ruby.eval(handled));
         }
     }

@@ -257,12 +257,11 @@ impl Functions {
         // Ignoring this one would have the system reap children before Ruby can wait for them.
         let disposition =
             if signal == libc::SIGCHLD && disposition == Disposition::Ignored { default } else { disposition };
-        let former = match (signal, traps.listener.get()) {
-            (0, _) => Disposition::Posted,
-            (_, None) => {
-                return Err(vm.argument_error(format!("can't trap {name}: signals belong to the host application")));
-            }
-            _ => dispose(signal, Some(disposition)).map_err(|error| os_error(vm, error, &format!(" - {name}")))?,
+        // A host application keeps its signals, so there a handler gets only those that this runtime sends itself.
+        let former = if signal != 0 && owns_process(vm) {
+            dispose(signal, Some(disposition)).map_err(|error| os_error(vm, error, &format!(" - {name}")))?
+        } else {
+            Disposition::Posted
         };
         let known = traps.handlers.borrow_mut().insert(signal, handler);
         Ok(known.unwrap_or_else(|| {
@@ -314,10 +313,15 @@ impl Primitives {
     #[method(hidden)]
     fn kill(vm: &Vm, signal: Value, pid: Value) -> Result<()> {
         let (signal, pid, traps) = (number_of(vm, signal, true)?, to_int(vm, pid)?, vm.extension::<Traps>());
-        let is_ours = owns_process(vm)
-            && (RAISING.contains(&signal) || traps.handlers.borrow().contains_key(&signal))
-            && dispose(signal, None).is_ok_and(|disposition| disposition == Disposition::Posted);
-        if is_ours && pid as u32 == std::process::id() && vm.threads.borrow().first() == Some(&vm.current_thread()) {
+        let is_trapped = signal > 0 && traps.handlers.borrow().contains_key(&signal);
+        let is_ours = if owns_process(vm) {
+            (is_trapped || RAISING.contains(&signal))
+                && dispose(signal, None).is_ok_and(|disposition| disposition == Disposition::Posted)
+                && vm.threads.borrow().first() == Some(&vm.current_thread())
+        } else {
+            is_trapped
+        };
+        if is_ours && pid as u32 == std::process::id() {
             return deliver(vm, signal).and_then(|()| vm.deliver_interrupts(false));
         }
         super::flush_output(vm);
