@@ -24,6 +24,14 @@ fn return_memory_promptly() {
     unsafe { libmimalloc_sys::mi_option_set(libmimalloc_sys::mi_option_purge_delay, 10) }
 }
 
+/// The allocator turns huge pages off for the whole process. Since Linux 6.18, both heaps can have them all the same.
+#[cfg(target_os = "linux")]
+fn allow_advised_huge_pages() {
+    const PR_THP_DISABLE_EXCEPT_ADVISED: libc::c_ulong = 1 << 1;
+    // SAFETY: the call touches no memory.
+    unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1u64, PR_THP_DISABLE_EXCEPT_ADVISED, 0u64, 0u64) };
+}
+
 /// A script that neither names the constant nor loads other code can keep its variables in registers.
 fn may_reach_toplevel_binding(text: &[u8]) -> bool {
     let text = String::from_utf8_lossy(text);
@@ -103,6 +111,8 @@ fn fail(reason: impl std::fmt::Display) -> ! {
 fn main() {
     std::panic::set_hook(Box::new(report_panic));
     return_memory_promptly();
+    #[cfg(target_os = "linux")]
+    allow_advised_huge_pages();
     let mut options = Options::parse().unwrap_or_else(|reason| fail(format!("{reason} (RuntimeError)")));
     match options.query {
         Some(Query::Help) => return print!("{}", grammar::help()),

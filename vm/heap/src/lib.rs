@@ -26,6 +26,8 @@ const MIN_NURSERY: usize = 3 << 20;
 const MIN_OLD_GROWTH: usize = 2 << 20;
 /// A block with no more than this alive is always allocated from.
 const SPARSE: usize = BLOCK_SIZE / 16;
+/// Beyond this, huge pages waste little in proportion, and save most page faults and TLB misses.
+const SMALL_HEAP: usize = 8 << 20;
 /// The address space that a heap reserves, which is also the most that it can hold.
 const RESERVATION: usize = 64 << 30;
 
@@ -99,6 +101,7 @@ impl Heap {
                 result => break result?,
             }
         };
+        memory.prefer_huge_pages_from(SMALL_HEAP);
         Ok(Heap {
             runs: std::array::from_fn(|_| std::array::from_fn(|_| Run::default())),
             marks: Mapping::new(size / GRANULE / 8)?,
@@ -167,23 +170,26 @@ impl Heap {
             state.touched.push(index);
             Some(index)
         })?;
-        self.hand_out(space, self.block_start(index), size, 1);
+        self.hand_out(space, self.block_start(index), size, 1, false);
         Some(self.block_start(index))
     }
 
-    fn hand_out(&self, space: Space, start: usize, size: usize, cells: usize) {
+    /// Memory that was never used is zeroes already, and costs nothing until it is touched.
+    fn hand_out(&self, space: Space, start: usize, size: usize, cells: usize, is_unused: bool) {
         self.young_bytes.set(self.young_bytes.get() + size);
         if space == Space::Objects {
             self.objects.update(|objects| objects + cells);
-            // SAFETY: the range is free memory inside the mapping.
-            unsafe { std::ptr::write_bytes(start as *mut u8, 0, size) };
+            if !is_unused {
+                // SAFETY: the range is free memory inside the mapping.
+                unsafe { std::ptr::write_bytes(start as *mut u8, 0, size) };
+            }
         }
     }
 
     fn refill(&self, space: Space, class: SizeClass, single: bool) -> Option<()> {
         let size = class.size();
         self.with_state(|State { blocks, supplies, touched }| {
-            let supply = &mut supplies[space as usize][class.index()];
+            let (supply, first_unused) = (&mut supplies[space as usize][class.index()], blocks.len());
             loop {
                 let index = match supply.current {
                     Some(index) => index,
@@ -203,7 +209,7 @@ impl Heap {
                 let limit = if single { end.min(start + size) } else { self.next_mark(start, end) };
                 block.frontier = (limit - base) as u32;
                 if start < limit {
-                    self.hand_out(space, start, limit - start, (limit - start) / size);
+                    self.hand_out(space, start, limit - start, (limit - start) / size, index >= first_unused);
                     let run = self.run(space, class);
                     run.cursor.set(start);
                     run.limit.set(limit);

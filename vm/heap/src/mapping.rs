@@ -42,6 +42,16 @@ impl Mapping {
         self.len
     }
 
+    #[cfg(target_os = "linux")]
+    pub(crate) fn prefer_huge_pages_from(&self, offset: usize) {
+        assert!(offset <= self.len);
+        // SAFETY: the range is inside the mapping, and the advice changes no contents.
+        unsafe { libc::madvise((self.start + offset) as *mut _, self.len - offset, libc::MADV_HUGEPAGE) };
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub(crate) fn prefer_huge_pages_from(&self, _: usize) {}
+
     /// Gives the memory of an unused range back to the system.
     pub(crate) fn discard(&self, offset: usize, len: usize) {
         assert!(offset + len <= self.len);

@@ -14,7 +14,7 @@ import java.nio.charset.StandardCharsets;
  * Whatever Ruby has written must be read before any code runs that could call Ruby.
  */
 public abstract class Wire {
-    private static final int INITIAL_CAPACITY = 1 << 16;
+    private static final int INITIAL_CAPACITY = 1 << 13;
 
     final long vm;
     final Handles handles = new Handles(this);
