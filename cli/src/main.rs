@@ -21,7 +21,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// By default the allocator keeps freed memory for a second, in which the JIT's scratch space piles up.
 fn return_memory_promptly() {
     // SAFETY: the process has one thread so far.
-    unsafe { libmimalloc_sys::mi_option_set(libmimalloc_sys::mi_option_purge_delay, 10) }
+    unsafe { libmimalloc_sys::mi_option_set(libmimalloc_sys::mi_option_purge_delay, 10) };
+    // SAFETY: any thread may ask for this at any time.
+    jacinth_jit::release_scratch_with(|| unsafe { libmimalloc_sys::mi_collect(true) });
 }
 
 /// The allocator turns huge pages off for the whole process. Since Linux 6.18, both heaps can have them all the same.

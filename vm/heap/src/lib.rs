@@ -21,9 +21,9 @@ use size_class::{CLASSES, GRANULE};
 use std::cell::{Cell, UnsafeCell};
 
 /// The least that is allocated between two collections.
-const MIN_NURSERY: usize = 3 << 20;
+const MIN_NURSERY: usize = 1536 << 10;
 /// The least that the old generation grows between two major collections.
-const MIN_OLD_GROWTH: usize = 2 << 20;
+const MIN_OLD_GROWTH: usize = 1 << 20;
 /// A block with no more than this alive is always allocated from.
 const SPARSE: usize = BLOCK_SIZE / 16;
 /// Beyond this, huge pages waste little in proportion, and save most page faults and TLB misses.
@@ -413,7 +413,7 @@ impl Heap {
         self.old_bytes.set(old_bytes);
         if major {
             self.stranded_bytes.set(0);
-            self.old_limit.set(old_bytes + old_bytes.max(MIN_OLD_GROWTH));
+            self.old_limit.set(old_bytes + (old_bytes / 2).max(MIN_OLD_GROWTH));
         }
         self.young_bytes.set(0);
         self.nursery.set(MIN_NURSERY.max(rescanned * 2).max(old_bytes / 8));

@@ -10,8 +10,9 @@ use jacinth_runtime::bytecode::Pc;
 use jacinth_runtime::{
     Array, Code, Counter, Data, Hash, InterpretedFrame, Jump, JumpKind, Optimizer, Result, Unwind, Value, Vm,
 };
+use std::rc::Rc;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Source {
     Constant(Value),
     Word(u32, Rep),
@@ -34,6 +35,7 @@ pub enum Template {
     Jump(JumpKind),
 }
 
+#[derive(PartialEq)]
 pub struct ExitFrame {
     pub code: Code,
     pub pc: Pc,
@@ -43,8 +45,8 @@ pub struct ExitFrame {
 }
 
 pub struct Exit {
-    /// Outermost first. All but the last are in the middle of a call.
-    pub frames: Vec<ExitFrame>,
+    /// Outermost first. All but the last are in the middle of a call, and so mostly shared with the exit before.
+    pub frames: Vec<Rc<ExitFrame>>,
     pub objects: Vec<(Template, Vec<Source>)>,
     /// The last frame's instruction has run too, and the code hands over its outcome.
     pub after_call: bool,
@@ -114,7 +116,7 @@ impl Restorer<'_> {
     /// Finishes `frames`. `outcome` is that of the last one's instruction, if it has run.
     fn finish(
         &self,
-        frames: &[ExitFrame],
+        frames: &[Rc<ExitFrame>],
         outcome: Option<Result<Value>>,
         interpreted: Option<&InterpretedFrame>,
     ) -> Result<Value> {

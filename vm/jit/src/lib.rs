@@ -17,6 +17,8 @@ mod ir;
 mod tests;
 mod unit;
 
+pub use backend::release_scratch_with;
+
 use backend::Backend;
 use build::Request;
 use jacinth_runtime::bytecode::Pc;

@@ -10,6 +10,9 @@ use jacinth_heap::{Heap, MAX_SMALL, SizeClass, Space};
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
+/// How many objects the tracer has on their way into the cache.
+const FETCH_AHEAD: usize = 8;
+
 #[derive(Default)]
 pub(crate) struct Collector {
     remembered: RefCell<Vec<Value>>,
@@ -135,11 +138,19 @@ impl<'a> Tracer<'a> {
 
     /// Follows the references of all that has been marked.
     pub fn drain(&mut self) {
-        while let Some(object) = self.pending.pop() {
-            if object.data_type().is_some_and(|data| data.mutable) {
-                self.vm.collector.mutable.borrow_mut().push(object);
+        // Each object waits its turn here, while its memory is on the way.
+        let (mut fetching, mut next, mut waiting) = ([None; FETCH_AHEAD], 0, 0);
+        while waiting > 0 || !self.pending.is_empty() {
+            let coming = self.pending.pop().inspect(|object| prefetch(object.bits() as usize));
+            waiting += usize::from(coming.is_some());
+            next = (next + 1) % FETCH_AHEAD;
+            if let Some(object) = std::mem::replace(&mut fetching[next], coming) {
+                waiting -= 1;
+                if object.data_type().is_some_and(|data| data.mutable) {
+                    self.vm.collector.mutable.borrow_mut().push(object);
+                }
+                self.visit(object);
             }
-            self.visit(object);
         }
     }
 
@@ -424,6 +435,20 @@ impl Vm {
         self.heap.finish_collection(rescanned, tracer.outside_bytes);
         self.stats.count(if major { Counter::MajorCollections } else { Counter::MinorCollections });
     }
+}
+
+#[inline(always)]
+fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch changes nothing, whatever the address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address as *const i8)
+    };
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: as above.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+    };
 }
 
 fn drop_data(object: Value) {

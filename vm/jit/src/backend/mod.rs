@@ -47,6 +47,13 @@ pub fn open_perf_map() -> std::io::Result<()> {
     Ok(())
 }
 
+static RELEASE_SCRATCH: OnceLock<fn()> = OnceLock::new();
+
+/// Has the compiler's thread call `release` whenever it runs out of work, having freed all its working memory.
+pub fn release_scratch_with(release: fn()) {
+    RELEASE_SCRATCH.get_or_init(|| release);
+}
+
 pub fn has_perf_map() -> bool {
     PERF_MAP.get().is_some()
 }
@@ -188,7 +195,10 @@ fn start_thread() -> Option<(Sender<Job>, JoinHandle<()>)> {
         let next = || {
             waiting.extend(jobs.try_iter());
             let smallest = (0..waiting.len()).min_by_key(|&index| waiting[index].graph.nodes.len());
-            smallest.map(|index| waiting.remove(index)).or_else(|| jobs.recv().ok())
+            smallest.map(|index| waiting.remove(index)).or_else(|| {
+                RELEASE_SCRATCH.get().inspect(|release| release());
+                jobs.recv().ok()
+            })
         };
         for job in std::iter::from_fn(next) {
             let Some(result) = job.result.upgrade() else { continue };

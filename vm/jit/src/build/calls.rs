@@ -17,7 +17,7 @@ const TINY: usize = 16;
 const SMALL: usize = 110;
 const WITH_BLOCK: usize = 500;
 /// The most bytecode that one unit inlines; blocks may go on to twice that.
-const BUDGET: usize = 1100;
+const BUDGET: usize = 700;
 const DRAFT_BUDGET: usize = 160;
 const MAX_DEPTH: usize = 14;
 const MAX_TARGETS: usize = 5;

@@ -78,12 +78,14 @@ impl Builder<'_> {
         let (mut snapshot, mut frames, mut objects) = (Snapshot::default(), Vec::new(), Vec::new());
         for frame in self.state.frames.iter().filter(|_| self.is_live) {
             let mut source = |val: &Option<Val>| val.map(|val| self.source(val, &mut snapshot));
-            frames.push(ExitFrame {
+            let frame = ExitFrame {
                 code: frame.code,
                 pc: frame.pc,
                 result: source(&frame.result),
                 registers: frame.registers.iter().map(source).collect(),
-            });
+            };
+            let before = self.exits.last().and_then(|exit| exit.frames.get(frames.len()));
+            frames.push(before.filter(|before| ***before == frame).cloned().unwrap_or_else(|| frame.into()));
         }
         while let Some(&val) = snapshot.objects.get(objects.len()) {
             let object = self.state.object(val).expect("a virtual object in reach has its fields");
