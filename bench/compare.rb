@@ -3,7 +3,7 @@
 # A ratio is the faster peer's figure over Jacinth's, so above 1 Jacinth wins.
 require 'optparse'
 
-settings = { seconds: 3.0, 'jruby-seconds': 20.0, only: %w[ruby libraries java processes start interpreter], programs: [] }
+settings = { seconds: 3.0, 'jruby-seconds': 20.0, only: %w[ruby libraries large java busy processes start interpreter], programs: [] }
 OptionParser.new do |parser|
   parser.on('--ruby PATH', 'CRuby 4.0')
   parser.on('--jruby PATH', "JRuby's class path")
@@ -30,10 +30,10 @@ def output(name, *arguments, env: {})
 end
 
 # For each workload, and each implementation, the figures that the harness prints.
-def measure(folders, names, seconds: SETTINGS[:seconds])
+def measure(folders, names, seconds: SETTINGS[:seconds], busy: nil)
   folders.flat_map { |folder| Dir.glob("#{folder}/*.rb", base: __dir__).sort }.to_h do |workload|
     figures = names.to_h do |name|
-      env = { 'BENCH_SECONDS' => (name == 'JRuby' ? SETTINGS[:'jruby-seconds'] : seconds).to_s }
+      env = { 'BENCH_SECONDS' => (name == 'JRuby' ? SETTINGS[:'jruby-seconds'] : seconds).to_s, 'BENCH_BUSY' => busy }
       [name, output(name, File.join(__dir__, workload), env:).scan(/(\w+)=([\d.]+)/).to_h { |key, figure| [key, figure.to_f] }]
     end
     ["`#{workload.delete_suffix('.rb')}`", figures]
@@ -68,7 +68,8 @@ def workloads(title, folders, names, **options)
   results = measure(folders, names, **options)
   column = ->(key) { results.transform_values { |figures| figures.values.map { |own| own[key] } } }
   memory = column['peak_mb'].values.map { |ours, theirs| ours / theirs }
-  table title, names, column['steady_ms'],
+  # Where threads take turns, the median iteration may never have waited for the other.
+  table title, names, column[options[:busy] ? 'mean_ms' : 'steady_ms'],
         'First run' => column['first_ms'].values.map { |times| ratio(times) }, "Memory over #{names[1]}'s" => memory
 end
 
@@ -90,6 +91,8 @@ SETTINGS[:only].each do |part|
   case part
   when 'ruby' then workloads 'Ruby programs', %w[ruby programs], %w[Jacinth YJIT JRuby]
   when 'libraries' then workloads 'Libraries', %w[libraries], %w[Jacinth YJIT JRuby], seconds: SETTINGS[:seconds] * 3
+  when 'large' then workloads 'Large heaps', %w[large], %w[Jacinth YJIT JRuby], seconds: SETTINGS[:seconds] * 2
+  when 'busy' then workloads 'Beside a busy thread', %w[jobs], %w[Jacinth JRuby], busy: '1'
   when 'java' then %w[calls jobs].each { |folder| workloads "Java #{folder}", [folder], %w[Jacinth JRuby] }
   when 'interpreter' then workloads 'Without a JIT', %w[ruby], %w[Interpreter CRuby], seconds: 0.5
   when 'processes'

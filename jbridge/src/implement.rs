@@ -42,7 +42,7 @@ struct Implementer {
 impl Slot {
     #[inline(always)]
     fn version(&self, vm: &Vm, names: usize) -> u32 {
-        self.names[..names].iter().fold(0, |sum, name| sum.wrapping_add(name.method_assumption(vm).version()))
+        if names == 1 { self.names[0].method_assumption(vm).version() } else { version(vm, &self.names[..names]) }
     }
 }
 

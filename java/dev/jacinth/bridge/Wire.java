@@ -14,7 +14,8 @@ import java.nio.charset.StandardCharsets;
  * Whatever Ruby has written must be read before any code runs that could call Ruby.
  */
 public abstract class Wire {
-    private static final int INITIAL_CAPACITY = 1 << 13;
+    /** A batch of dead handles must fit, since it may come when there is no memory to grow with. */
+    private static final int INITIAL_CAPACITY = 1 << 16;
 
     final long vm;
     final Handles handles = new Handles(this);
