@@ -42,27 +42,30 @@ module Jacinth
   class Form
     def initialize(source, path, names)
       @names = names
+      @indices = names.each_with_index.to_h
       @locals, @others = names.each_index.partition { |index| Variables.local?(names[index]) }
       @scope = Primitive.top_binding(@locals.map { |index| "#{names[index]}=nil" }.join(';'))
       @code = Primitive.compile_in(@scope, source, path)
     end
 
-    # Gives the variables that the script has changed to the BiConsumer `after`, if there is one.
-    def run(after, *values)
+    def run(reports_changes, *values)
       others = @others.select { |index| Variables.put(@names[index], values[index]) && !@names[index].include?('.') }
       locals = @others.empty? ? values : values.values_at(*@locals)
-      return Primitive.run_in(@scope, @code, locals) unless after
+      return Primitive.run_in(@scope, @code, locals) unless reports_changes
 
-      Primitive.run_in(@scope, @code, locals) { |scope| __report(after, scope, values, others) }
+      Primitive.run_in(@scope, @code, locals) { |scope| __report(scope, values, others) }
     rescue SystemExit => e
       e.status
     end
 
-    def __report(after, scope, values, others)
-      before = @names.zip(values).to_h
-      now = scope.local_variables.to_h { |name| [name.name, scope.local_variable_get(name)] }
-      others.each { |index| now[@names[index]] = Variables.get(@names[index], nil) }
-      now.each { |name, value| after.accept(name, value) unless before.key?(name) && before[name].equal?(value) }
+    def __report(scope, values, others)
+      scope.local_variables.each { |name| __note(name.name, scope.local_variable_get(name), values) }
+      others.each { |index| __note(@names[index], Variables.get(@names[index], nil), values) }
+    end
+
+    def __note(name, value, values)
+      index = @indices[name]
+      Primitive.java_setting('changes').accept(name, value) unless index && values[index].equal?(value)
     end
   end
 

@@ -1,6 +1,7 @@
 package dev.jacinth;
 
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiConsumer;
 import java.util.function.Predicate;
 
 /**
@@ -24,6 +25,9 @@ final class Caller {
 
     /** One of the constants, or the number of the call under way. */
     private final AtomicLong state = new AtomicLong();
+
+    /** Takes the variables that the innermost script has changed. Ruby fetches it only if there are any. */
+    BiConsumer<String, Object> changes;
 
     // The thread's own.
     private long calls;

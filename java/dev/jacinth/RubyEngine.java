@@ -22,7 +22,11 @@ import javax.script.SimpleBindings;
 final class RubyEngine extends AbstractScriptEngine implements Compilable, Invocable, AutoCloseable {
     private final ScriptEngineFactory factory;
     private volatile Streams streams = new Streams(context.getReader(), context.getWriter(), context.getErrorWriter());
-    private final Ruby ruby = Ruby.builder().input(streams.input).output(streams.output).error(streams.error).build();
+    private final Ruby ruby = Ruby.builder()
+            .input(streams.input)
+            .output(streams.output)
+            .error(streams.error)
+            .build();
     private final Object main = ruby.main();
 
     private record Streams(Reader input, Writer output, Writer error) {}

@@ -50,7 +50,7 @@ public final class Script {
         Object[] entries = variables.entrySet().toArray();
         Object[] names = new Object[entries.length];
         Object[] operands = new Object[entries.length + 1];
-        operands[0] = after == null ? null : new Changes(after);
+        operands[0] = after != null;
         for (int index = 0; index < entries.length; index++) {
             names[index] = ((Map.Entry<?, ?>) entries[index]).getKey();
             operands[index + 1] = ((Map.Entry<?, ?>) entries[index]).getValue();
@@ -59,6 +59,13 @@ public final class Script {
         if (known == null || !Arrays.equals(known.names, names)) {
             form = known = new Form(names, session.send(Object.class, compiled, "form", names));
         }
-        return session.send(type, known.code, "run", operands);
+        Caller caller = session.caller();
+        BiConsumer<String, Object> outer = caller.changes;
+        caller.changes = new Changes(after);
+        try {
+            return session.send(type, known.code, "run", operands);
+        } finally {
+            caller.changes = outer;
+        }
     }
 }

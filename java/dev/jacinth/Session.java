@@ -123,6 +123,9 @@ final class Session extends Thread
     @Override
     public Object apply(Object name) {
         String text = (String) name;
+        if (text.equals("changes")) {
+            return caller().changes;
+        }
         return text.endsWith("?") ? settings.containsKey(text.substring(0, text.length() - 1)) : settings.get(text);
     }
 
@@ -165,7 +168,7 @@ final class Session extends Thread
         }
     }
 
-    private Caller caller() {
+    Caller caller() {
         WeakReference<Caller> known = current.get();
         Caller caller = known == null ? null : known.get();
         if (caller == null) {

@@ -202,6 +202,16 @@ class EmbeddingTest {
     }
 
     @Test
+    void anEvaluationInsideAnotherKeepsItsVariablesApart() {
+        try (Ruby ruby = Ruby.create()) {
+            Script inner = ruby.compile("hidden = 1", "inner.rb");
+            ruby.put("inner", (Runnable) () -> inner.run(Map.of(), int.class));
+            ruby.eval("first = 1; inner.run; second = 2");
+            assertEquals("[1, 2, nil]", ruby.eval("[first, second, defined?(hidden)].inspect"));
+        }
+    }
+
+    @Test
     void aTrapLeavesSignalsToTheHost() throws Exception {
         try (Ruby ruby = Ruby.create()) {
             String handled = "File.read('/proc/self/status')[/^SigCgt.*/]";

@@ -265,3 +265,15 @@ test "Java's catch of RuntimeException sees a Ruby exception, but no jump" do
   assert_equal '(KeyError) gone', assert_raises(java.util.concurrent.CompletionException) { seen.join }.message[/\(.*/]
   assert_equal 5, -> { java.util.stream.Stream.of(1).on_close { return 5 }.close }.call
 end
+
+test 'a warm callback follows redefinition, a better spelling, prepend and a singleton' do
+  kind = Class.new { include java.util.function.IntSupplier; def get_as_int = 1 }
+  supplier = kind.new
+  sum = -> { java.util.stream.IntStream.generate(supplier).limit(100).sum }
+  changes = [
+    -> {}, -> { kind.define_method(:get_as_int) { 2 } }, -> { kind.define_method(:getAsInt) { 3 } },
+    -> { kind.prepend(Module.new { def getAsInt = 4 }) }, -> { supplier.define_singleton_method(:getAsInt) { 5 } },
+    -> { supplier.singleton_class.remove_method(:getAsInt) }
+  ]
+  assert_equal [100, 200, 300, 400, 500, 400], changes.lazy.map(&:call).map { sum.call }.to_a
+end

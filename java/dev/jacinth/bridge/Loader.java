@@ -7,7 +7,11 @@ import java.util.HashMap;
 import java.util.Objects;
 
 /** A runtime's class loader: it holds the bridge's own classes, generated ones, and whatever scripts add. */
-public final class Loader extends URLClassLoader {
+public final class Loader extends URLClassLoader implements Runnable {
+    /** In the order in which a new runtime needs them. */
+    private static final String EARLY =
+            "Channel Handles Stub Service Type Peers RubyObject DirectMemory Sender Guests Members";
+
     static {
         registerAsParallelCapable();
     }
@@ -31,7 +35,23 @@ public final class Loader extends URLClassLoader {
 
     /** Called through JNI: makes a loader, and gives its {@code Channel} class. */
     static Class<?> boot(ByteBuffer archive) throws ClassNotFoundException {
-        return new Loader(archive).loadClass("dev.jacinth.bridge.Channel");
+        Loader loader = new Loader(archive);
+        Thread linker = new Thread(null, loader, "jacinth-linker", 0, false);
+        linker.setDaemon(true);
+        linker.start();
+        return loader.loadClass("dev.jacinth.bridge.Channel");
+    }
+
+    /** Has the JVM verify the first classes while Ruby starts. Listing its fields links a class but does not initialise it. */
+    @Override
+    public void run() {
+        for (String name : EARLY.split(" ")) {
+            try {
+                loadClass("dev.jacinth.bridge." + name).getDeclaredFields();
+            } catch (ClassNotFoundException absent) {
+                throw new AssertionError(absent);
+            }
+        }
     }
 
     @Override
