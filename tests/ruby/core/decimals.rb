@@ -23,3 +23,9 @@ test 'fractions of large numbers stay in lowest terms' do
   assert_equal 3r / 7, Rational(3 * 11**90, 7 * 11**90)
   assert_equal 5**70, (5**70 * 3**200).gcd(5**80 * 7**90)
 end
+
+test 'zeros around the point count as precision, and so lengthen a quotient' do
+  assert_equal [5, 21, 8], %w[0.00123 1e20 123.00456].map { BigDecimal(it).precision }
+  assert_equal [72, 36, 32], %w[2e55 1e-20 2].map { (BigDecimal(it) / 3).n_significant_digits }
+  assert_equal BigDecimal('1e1000000000'), BigDecimal('2e1000000000').div(2, 10)
+end

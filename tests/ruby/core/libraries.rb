@@ -63,6 +63,15 @@ test 'times from text' do
   assert_raises(ArgumentError) { Time.iso8601('yesterday') }
 end
 
+test 'a Pathname descends through its own spelling' do
+  assert_equal [%w[/ /é /é//b /é//b/c/], %w[. ./a], [''], %w[//]], ['/é//b/c/', './a', '', '//'].map { Pathname(it).descend.map(&:to_s) }
+end
+
+test 'a StringIO stands in for a terminal' do
+  require 'io/console'
+  assert_equal %w[y secret], StringIO.new(+"ysecret\n").then { [it.getch, it.getpass] }
+end
+
 test 'Pathname, FileUtils and Tempfile' do
   assert_equal %w[/a/c ../b/c a/c], [Pathname('/a/b') + '../c', Pathname('/a/b/c').relative_path_from('/a/d'),
                Pathname('a/./b/../c').cleanpath].map(&:to_s)

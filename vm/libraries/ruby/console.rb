@@ -129,3 +129,15 @@ class IO
     self << "\e[#{mode || 0}#{letter}"
   end
 end
+
+# So that a StringIO can stand in for a terminal.
+require 'stringio'
+
+class StringIO
+  def getch(**) = getc
+
+  def getpass(prompt = nil)
+    print(prompt) if prompt
+    gets("\n")&.chomp.tap { puts }
+  end
+end

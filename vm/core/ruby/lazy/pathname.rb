@@ -74,7 +74,9 @@ class Pathname
 
   def descend(&)
     if block_given?
-      (absolute? ? 0 : 1).upto(__names.size).map { |count| __from(__names.first(count)) }.each(&) && nil
+      # Each is a prefix of the path as it is spelt.
+      ends = @path.b.enum_for(:scan, %r{\A/+|[^/]+}).map { $~.end(0) }
+      [*ends[...-1], @path.bytesize].map { |size| self.class.new(@path.byteslice(0, size)) }.each(&) && nil
     else
       to_enum(:descend)
     end

@@ -194,7 +194,7 @@ class BigDecimal < Numeric
 
   def exponent = @digits == 0 ? 0 : @exponent + __length
   def n_significant_digits = @digits == 0 ? 0 : __significand.size
-  def precision = @digits == 0 ? 0 : [n_significant_digits, exponent].max
+  def precision = @digits == 0 ? 0 : [n_significant_digits, exponent, scale].max
   def scale = [n_significant_digits - exponent, 0].max
   def precision_scale = [precision, scale]
   def split = [sign <=> 0, finite? ? __significand : @special.abs.to_s, 10, exponent]
@@ -345,8 +345,7 @@ class BigDecimal < Numeric
       return is_refused ? raise(ZeroDivisionError, 'divided by 0') : result
     end
     if count == 0
-      is_short = @digits.abs < POWERS[16] && other.__digits.abs < POWERS[16]
-      count = is_short ? 32 : [n_significant_digits, other.n_significant_digits, 16].max + 16
+      count = __is_short && other.__is_short ? 32 : [precision, other.precision, 16].max + 16
       count = [count, BigDecimal.__limit].min if BigDecimal.__limit > 0
     end
     shift = [count + 2 + other.__length - __length, 0].max
@@ -356,6 +355,9 @@ class BigDecimal < Numeric
     BigDecimal.__finite(digits, @exponent - other.__exponent - shift - 1).__significant(count,
       BigDecimal.__rounding(nil))
   end
+
+  # Whether the precision is surely at most 16.
+  def __is_short = @exponent.between?(-16, 0) && @digits.abs < POWERS[16]
 
   # The number of digits, from the number of bits.
   def __length

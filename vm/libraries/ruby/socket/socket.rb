@@ -27,7 +27,11 @@ class Socket
       begin
         yield sockets
       ensure
-        (Array === sockets ? sockets : [sockets]).each(&:close)
+        (Array === sockets ? sockets : [sockets]).each do |socket|
+          socket.close
+        rescue StandardError
+          # The others are still to be closed, and the block's outcome stands.
+        end
       end
     end
 
