@@ -22,6 +22,8 @@ use std::cell::{Cell, UnsafeCell};
 
 /// The least that is allocated between two collections.
 const MIN_NURSERY: usize = 1536 << 10;
+/// The most that the nursery grows to give young objects time to die.
+const PATIENT_NURSERY: usize = 8 << 20;
 /// The least that the old generation grows between two major collections.
 const MIN_OLD_GROWTH: usize = 1 << 20;
 /// A block with no more than this alive is always allocated from.
@@ -410,13 +412,15 @@ impl Heap {
                 }
             }
         });
-        self.old_bytes.set(old_bytes);
+        let promoted = old_bytes.saturating_sub(self.old_bytes.replace(old_bytes));
+        // What survives has mostly not had the time to die. The nursery shrinks slowly, as such phases recur.
+        let patience = (promoted * 4).max(self.nursery.get() / 8 * 7).min(PATIENT_NURSERY);
         if major {
             self.stranded_bytes.set(0);
-            self.old_limit.set(old_bytes + (old_bytes / 2).max(MIN_OLD_GROWTH));
+            self.old_limit.set(old_bytes + (old_bytes / 2).max(patience).max(MIN_OLD_GROWTH));
         }
         self.young_bytes.set(0);
-        self.nursery.set(MIN_NURSERY.max(rescanned * 2).max(old_bytes / 8));
+        self.nursery.set(MIN_NURSERY.max(patience).max(rescanned * 2).max(old_bytes / 8));
     }
 }
 
@@ -442,6 +446,16 @@ mod tests {
         assert_eq!(heap.usage(), (96, 0));
         assert_eq!(heap.allocate(Space::Objects, 48, false), Some(cells[1]));
         assert_eq!(heap.allocate(Space::Objects, 48, false), Some(cells[2] + 48));
+    }
+
+    #[test]
+    fn the_nursery_grows_while_much_survives_and_shrinks_again() {
+        let heap = Heap::new().unwrap();
+        heap.mark(heap.allocate(Space::Bytes, 1 << 20, false).unwrap());
+        heap.finish_collection(0, 0);
+        assert_eq!(heap.nursery.get(), 4 << 20);
+        (0..20).for_each(|_| heap.finish_collection(0, 0));
+        assert_eq!(heap.nursery.get(), MIN_NURSERY);
     }
 
     #[test]
