@@ -85,3 +85,13 @@ test 'Ripper closes a construct after its last token' do
   listener.parse('def f; a[1]; end')
   assert_equal %i[kw rbracket aref kw def], events
 end
+
+test 'JSON objects with the same keys, or nearly, stay separate and searchable' do
+  wide = ('aa'..'az').to_a
+  rows = [%w[id name], %w[id name], %w[name id], %w[id], [], [], wide, wide].map.with_index { |keys, n| keys.to_h { [it, n] } }
+  parsed = JSON.parse(JSON.generate(rows))
+  assert_equal rows.map(&:to_a), parsed.map(&:to_a)
+  parsed[1]['more'] = 9
+  assert_equal [2, 1, 9, 7], [parsed[0].size, parsed[1]['name'], parsed[1]['more'], parsed[7]['az']]
+  assert_equal [{ id: 1 }, { id: 2 }], JSON.parse('[{"id":1},{"id":2}]', symbolize_names: true)
+end

@@ -86,6 +86,8 @@ struct Parser<'a> {
     stack: Array,
     /// Keys that were read lately, with their text, since most documents repeat a few.
     recent_keys: [Option<(Value, &'a [u8])>; 64],
+    /// By depth: the next object there is likely to have the same keys. A hook could change them, so then there are none.
+    recent_objects: [Option<Hash>; 8],
 }
 
 impl<'a> Parser<'a> {
@@ -237,6 +239,11 @@ impl<'a> Parser<'a> {
             }
         }
         let (pairs, _) = self.stack.as_slice()[start..].as_chunks();
+        let slot = depth % self.recent_objects.len();
+        if let Some(table) = self.recent_objects[slot].and_then(|recent| recent.with_same_keys(vm, pairs)) {
+            self.stack.truncate(start);
+            return Ok(table.into());
+        }
         let table = Hash::with_capacity(vm, pairs.len());
         for (index, &[key, item]) in pairs.iter().enumerate() {
             table.insert(vm, key, item)?;
@@ -246,6 +253,7 @@ impl<'a> Parser<'a> {
             }
         }
         self.stack.truncate(start);
+        self.recent_objects[slot] = self.options.on_load.is_none().then_some(table);
         Ok(table.into())
     }
 
@@ -255,12 +263,14 @@ impl<'a> Parser<'a> {
         let ([b'"', after @ ..], [first, .., last]) = (after, plain) else { return self.new_key() };
         let mix = [*first, plain[plain.len() / 2], *last, plain.len() as u8];
         let slot = (u32::from_le_bytes(mix).wrapping_mul(0x9e37_79b1) >> 26) as usize;
-        if let Some((key, _)) = self.recent_keys[slot].filter(|&(_, text)| text == plain) {
+        let known = |slot: usize| self.recent_keys[slot].filter(|&(_, text)| text == plain);
+        if let Some((key, _)) = known(slot).or_else(|| known(slot ^ 1)) {
             self.rest = after;
             return Ok(key);
         }
         let key = self.new_key()?;
-        self.recent_keys[slot] = Some((key, plain));
+        // Two keys that meet in one slot would otherwise drive each other out in every object.
+        self.recent_keys[slot ^ 1] = self.recent_keys[slot].replace((key, plain)).or(self.recent_keys[slot ^ 1]);
         Ok(key)
     }
 
@@ -370,7 +380,8 @@ fn parse(vm: &Vm, text: Str, options: &Options) -> Result<Value> {
     let bytes = if runs_ruby { text.dup(vm) } else { text }.bytes();
     let source = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let stack = Array::with_capacity(vm, 24);
-    let mut parser = Parser { vm, source, rest: source, options, stack, recent_keys: [None; _] };
+    let mut parser =
+        Parser { vm, source, rest: source, options, stack, recent_keys: [None; _], recent_objects: [None; _] };
     let value = parser.value(0)?;
     if parser.peek().is_none() { Ok(value) } else { parser.unexpected("unexpected token at end of stream") }
 }

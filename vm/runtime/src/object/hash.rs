@@ -74,6 +74,21 @@ impl Hash {
         items.as_chunks().0.iter().try_for_each(|&[key, value]| hash.insert(vm, key, value)).map(|()| hash)
     }
 
+    /// A Hash of `pairs` if their keys are the very ones of this Hash, in order, which spares hashing them again.
+    /// The keys cannot have changed since they were added here.
+    pub fn with_same_keys(self, vm: &Vm, pairs: &[[Value; 2]]) -> Option<Hash> {
+        let keys = self.entries().iter().map(|entry| entry.get().key);
+        (!self.is_by_identity() && keys.eq(pairs.iter().map(|&[key, _]| key))).then(|| {
+            let copy = Hash::with_capacity(vm, pairs.len());
+            self.entries()
+                .iter()
+                .zip(pairs)
+                .for_each(|(entry, &[_, value])| copy.append(Entry { value, ..entry.get() }));
+            vm.barrier(copy.0);
+            copy
+        })
+    }
+
     #[inline]
     pub fn len(self) -> usize {
         self.cell().len.get() as usize
